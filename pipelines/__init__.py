@@ -1,0 +1,1 @@
+"""Inspection methods, and the inference and training code that they share."""
