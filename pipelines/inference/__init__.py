@@ -1,0 +1,1 @@
+"""Runs every pipeline's model through ONNX Runtime, on the CPU or on CUDA."""
