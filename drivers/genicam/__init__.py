@@ -1,0 +1,5 @@
+"""Any GenICam camera, through its vendor's GenTL producer."""
+
+from inspectd.drivers.genicam.camera import Camera, GenicamSettings
+
+__all__ = ["Camera", "GenicamSettings"]

@@ -1,0 +1,113 @@
+"""Turns a buffer's bytes into pixels, by the bit layouts of PFNC 2.4 and GigE Vision."""
+
+import re
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspectd.errors import SettingsError
+from inspectd.frame import Pixels
+
+Gains = tuple[float, float, float]
+
+# OpenCV's two-letter names start one pixel further in than GenICam's; its four-letter names agree.
+_MOSAICS = {
+    "BayerRG": ("RGGB", cv2.COLOR_BayerRGGB2RGB),
+    "BayerGR": ("GRBG", cv2.COLOR_BayerGRBG2RGB),
+    "BayerGB": ("GBRG", cv2.COLOR_BayerGBRG2RGB),
+    "BayerBG": ("BGGR", cv2.COLOR_BayerBGGR2RGB),
+}
+_TO_RGB = {"BGR": cv2.COLOR_BGR2RGB, "RGBa": cv2.COLOR_RGBA2RGB, "BGRa": cv2.COLOR_BGRA2RGB}
+_NAMES = re.compile(r"(Mono|Bayer(?:RG|GR|GB|BG))(8|16|1[024]p?|1[02]Packed)|(RGBa?|BGRa?)8(?:Packed)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Where an image lies in its buffer. `offset` and each row's `padding` are in bytes."""
+
+    width: int
+    height: int
+    padding: int = 0
+    offset: int = 0
+
+
+class PixelFormat:
+    def __init__(self, name: str) -> None:
+        if not (match := _NAMES.fullmatch(name)):
+            raise SettingsError(
+                f"the pixel format {name} is not supported; set the node PixelFormat to Mono or Bayer "
+                "of 8 to 16 bits, packed or not, or to RGB8 or BGR8"
+            )
+        self.name = name
+        self.colours = match[1] or match[3]
+        depth = match[2] or "8"
+        self._depth, self._packing = int(depth[:2]), depth[2:]
+        self._channels = len(match[3] or "Y")
+        whole_bytes = 8 if self._depth == 8 else 16
+        self._bits = {"p": self._depth, "Packed": 12, "": whole_bytes * self._channels}[self._packing]
+        self.full_scale = (1 << self._depth) - 1
+
+    def size(self, layout: Layout) -> int:
+        """How many bytes of a buffer the image reaches into."""
+        rows, _, pitch = self._rows(layout)
+        return layout.offset + rows * pitch - layout.padding
+
+    def decode(self, raw: Pixels, layout: Layout, gains: Gains | None = None) -> Pixels:
+        """Grey or RGB pixels that share no memory with `raw`, multiplied by red, green and blue `gains`."""
+        samples = self._unpack(raw, layout) if self._packing else self._view(raw, layout)
+        if self.colours in _MOSAICS:
+            cell, code = _MOSAICS[self.colours]
+            return cv2.cvtColor(self._balance_mosaic(samples, cell, gains) if gains else samples, code)
+        if self.colours in _TO_RGB:
+            samples = cv2.cvtColor(samples, _TO_RGB[self.colours])
+        elif not self._packing:
+            samples = samples.copy()
+        return cv2.transform(samples, np.diag(gains), samples) if gains else samples
+
+    def _rows(self, layout: Layout) -> tuple[int, int, int]:
+        """Rows, pixels a row, bytes a row. Unpadded rows may end inside a byte, so they count as one."""
+        rows, width = (layout.height, layout.width) if layout.padding else (1, layout.height * layout.width)
+        return rows, width, -(-width * self._bits // 8) + layout.padding
+
+    def _view(self, raw: Pixels, layout: Layout) -> Pixels:
+        step = self._bits // 8
+        shape: tuple[int, ...] = (layout.height, layout.width)
+        strides: tuple[int, ...] = (layout.width * step + layout.padding, step)
+        if self._channels > 1:
+            shape, strides = (*shape, self._channels), (*strides, 1)
+        return np.ndarray(shape, "u1" if self._depth == 8 else "<u2", raw, layout.offset, strides)
+
+    def _unpack(self, raw: Pixels, layout: Layout) -> Pixels:
+        """Pixels come in groups that fill whole bytes. Each pass takes the same pixel of every group."""
+        rows, width, pitch = self._rows(layout)
+        group = 2 if self._bits == 12 else 4
+        pixels = np.empty((rows, width), np.uint16)
+
+        def words(place: int, byte: int, kind: str) -> Pixels:
+            shape = pixels[:, place::group].shape
+            return np.ndarray(shape, kind, raw, layout.offset + byte, (pitch, group * self._bits // 8))
+
+        for place in range(min(group, width)):
+            if self._packing == "Packed":
+                # Bytes 0 and 2 hold the high bits of two pixels, and a half of byte 1 the low bits of each.
+                low = self._depth - 8
+                high = words(place, 2 * place, "u1").astype(np.uint16)
+                values = high << low | words(place, 1, "u1") >> 4 * place & (1 << low) - 1
+            else:
+                byte, shift = divmod(place * self._bits, 8)
+                if shift + self._bits <= 16:
+                    values = words(place, byte, "<u2") >> shift & self.full_scale
+                else:  # It spans three bytes. Start a byte early, so as not to read past the buffer.
+                    values = words(place, byte - 1, "<u4") >> shift + 8 & self.full_scale
+            pixels[:, place::group] = values
+        return pixels.reshape(layout.height, layout.width)
+
+    def _balance_mosaic(self, mosaic: Pixels, cell: str, gains: Gains) -> Pixels:
+        """The mosaic has a third of the samples that the colour image will have."""
+        balanced = np.empty(mosaic.shape, mosaic.dtype)
+        for row in (0, 1):
+            pair = [gains["RGB".index(colour)] for colour in cell[2 * row : 2 * row + 2]]
+            source, target = (a[row::2].reshape(-1, a.shape[1] // 2, 2) for a in (mosaic, balanced))
+            cv2.transform(source, np.diag(pair), target)
+        return balanced if self._depth in (8, 16) else np.minimum(balanced, self.full_scale, out=balanced)

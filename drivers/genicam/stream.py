@@ -1,0 +1,110 @@
+"""Reads a camera's buffers straight from GenTL: one copy a frame, and no lock held while waiting."""
+
+import ctypes
+import time
+from typing import Any
+
+import numpy as np
+from genicam import gentl
+
+from inspectd.drivers.genicam.formats import Gains, Layout, PixelFormat
+from inspectd.drivers.genicam.frame_ids import FrameIds
+from inspectd.drivers.genicam.nodes import VENDOR_ERRORS, Nodes, vendor_errors
+from inspectd.errors import SettingsError, SourceError
+from inspectd.frame import Frame, Lost, Pixels
+
+_IMAGE_PAYLOADS = (
+    gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_UNKNOWN,
+    gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_IMAGE,
+    gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_CHUNK_DATA,
+)
+
+
+class Stream:
+    """One run of acquisition. harvesters sets it up; the attributes taken from it are why it is pinned."""
+
+    def __init__(
+        self, acquirer: Any, library: ctypes.CDLL, pixel_format: PixelFormat, gains: Gains | None
+    ) -> None:
+        self._nodes, self._format, self._gains = Nodes(acquirer), pixel_format, gains
+        self._ids = FrameIds()
+        self._layout: Layout | None = None
+        with vendor_errors("the camera does not start"):
+            acquirer.start()
+            stream = acquirer.data_streams[0]
+            self._queue = stream.module.queue_buffer
+            event = acquirer._new_buffer_event_monitor_dict[stream].handle
+            self._buffers = {
+                int(buffer._handle): (buffer, np.frombuffer(buffer.raw_buffer, np.uint8))
+                for buffer in acquirer._announced_buffers
+            }
+            self._tick_s = 1 / (_ask(acquirer.device, "timestamp_frequency") or float("inf"))
+        # The Python binding keeps the GIL while it waits, which would stall inference. ctypes lets it go.
+        self._wait = library.EventGetData
+        self._event = ctypes.c_void_p(int(event))
+        self._delivery = (ctypes.c_void_p * 2)()  # EVENT_NEW_BUFFER_DATA: the buffer, and a user's pointer
+
+    def read(self, timeout_ms: int, tag: str | None = None) -> list[Frame | Lost]:
+        """Nothing if no buffer came. Otherwise the frames skipped before it, if any, and then itself."""
+        size = ctypes.c_size_t(ctypes.sizeof(self._delivery))
+        status = self._wait(self._event, self._delivery, ctypes.byref(size), ctypes.c_uint64(timeout_ms))
+        if status == gentl.GC_ERROR_LIST.GC_ERR_TIMEOUT:
+            return []
+        if status:
+            raise SourceError(f"the camera's stream broke with GenTL error {status}")
+        buffer, raw = self._buffers[self._delivery[0]]
+        try:
+            arrived = self._take(buffer, raw, tag)
+            self._queue(buffer, False)  # Not cleared: it keeps old pixels, so only whole frames are read.
+        except VENDOR_ERRORS as error:
+            raise SourceError(f"the camera's stream broke: {error}") from None
+        return arrived
+
+    def _take(self, buffer: Any, raw: Pixels, tag: str | None) -> list[Frame | Lost]:
+        captured = time.monotonic()
+        layout = buffer.is_complete() and (self._layout or self._study(buffer))
+        if not layout or (self._tells_fill and buffer.size_filled < self._size):
+            self._ids.pass_over()
+            return [Lost(reason="incomplete", detail="part of the frame did not arrive", tag=tag)]
+        frame = Frame(
+            pixels=self._format.decode(raw, layout, self._gains),
+            full_scale=self._format.full_scale,
+            captured=captured,
+            media_s=getattr(buffer, self._clock) * self._tick_s if self._clock else captured,
+            tag=tag,
+        )
+        if skipped := self._ids.skipped_before(buffer.frame_id):
+            return [Lost(reason="skipped", count=skipped, detail="the camera's frame ids jumped"), frame]
+        return [frame]
+
+    def _study(self, buffer: Any) -> Layout:
+        """Learn from the first buffer what this producer tells. The layout is locked while it streams."""
+        if (payload := _ask(buffer, "payload_type") or 0) not in _IMAGE_PAYLOADS:
+            raise SettingsError(
+                f"the camera sends GenTL payload type {payload}, not single images; "
+                "turn off compression, GenDC and extra components"
+            )
+        self._layout = Layout(
+            width=_ask(buffer, "width") or self._nodes.get("Width"),
+            height=_ask(buffer, "height") or self._nodes.get("Height"),
+            padding=_ask(buffer, "padding_x") or 0,
+            offset=_ask(buffer, "image_offset") or 0,
+        )
+        self._size = self._format.size(self._layout)
+        if self._size > buffer.size:
+            raise SourceError(f"a buffer of {buffer.size} bytes is too small for a {self._format.name} frame")
+        self._tells_fill = bool(_ask(buffer, "size_filled"))
+        self._clock: str | None = None
+        if _ask(buffer, "timestamp_ns"):
+            self._clock, self._tick_s = "timestamp_ns", 1e-9
+        elif self._tick_s and _ask(buffer, "timestamp"):
+            self._clock = "timestamp"
+        return self._layout
+
+
+def _ask(module: Any, name: str) -> int | None:
+    """GenTL lets a producer leave most questions unanswered."""
+    try:
+        return int(getattr(module, name))
+    except VENDOR_ERRORS:
+        return None
