@@ -19,6 +19,8 @@ class Frame:
     """The value at which the sensor saturates: 4095 for 12 bits, whatever the array's type."""
     captured: float = field(default_factory=time.monotonic)
     """When it reached this host, on the monotonic clock."""
+    media_s: float | None = None
+    """When it was taken, in seconds on the camera's or video's own clock."""
     times: Pixels | None = None
     """For a shot, each image's time in seconds. Where the flash was found, it is at zero."""
     count: int = 1
