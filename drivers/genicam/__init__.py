@@ -1,5 +1,5 @@
 """Any GenICam camera, through its vendor's GenTL producer."""
 
-from inspectd.drivers.genicam.camera import Camera, GenicamSettings
+from inspectd.drivers.genicam.camera import Camera, CameraSettings, GenicamSettings
 
-__all__ = ["Camera", "GenicamSettings"]
+__all__ = ["Camera", "CameraSettings", "GenicamSettings"]

@@ -38,6 +38,8 @@ class CameraSettings(DriverSettings, frozen=True, kw_only=True):
     """A free-running camera that is this late with a frame is taken to be down, and is opened anew."""
     buffers: Annotated[int, Meta(ge=2, le=1024)] | None = None
     """How many frames the producer can hold. By default half a second of them, within 256 MB."""
+    temperature_node: str = "DeviceTemperature"
+    """The node that gives the sensor's temperature in °C, which becomes a metric if the camera has it."""
 
     def node_writes(self) -> list[tuple[str, Value]]:
         tables = self.nodes if isinstance(self.nodes, list) else [self.nodes]
@@ -75,23 +77,26 @@ class Camera(Driver):
             found = stack.enter_context(discovery.devices(settings.producer))
             device = discovery.choose(found, None if settings.serial is None else str(settings.serial))
             self._acquirer = stack.enter_context(discovery.opened(device))
-            self._library, self._gains = device.library, gains
+            self._library = device.library
+            self._temperature_node = settings.temperature_node
             self.serial = device["serial_number"]
             self.nodes = nodes = Nodes(self._acquirer)
             if first:
                 first(nodes)
             nodes.prefer("AcquisitionMode", "Continuous")
+            nodes.prefer("DeviceTemperatureSelector", "Sensor")
             if trigger:
                 _set_trigger(nodes, trigger)
             for name, value in settings.node_writes():
                 nodes.set(name, value)
 
-            self.format = PixelFormat(discovery.pixel_format_name(nodes))
+            self.format = PixelFormat(discovery.pixel_format_name(nodes), gains)
             self.shape: tuple[int, int] = (nodes.get("Height"), nodes.get("Width"))
             self.trigger_source = _trigger_source(nodes)
             rate = nodes.get("AcquisitionFrameRate") or 100.0
+            self.period_s: float = 1 / rate
             exposure_s = nodes.get("ExposureTime", 0.0) / 1e6
-            self._silence_s = settings.silence_s + exposure_s + 1 / rate
+            self._silence_s = settings.silence_s + exposure_s + self.period_s
             self._triggers = Triggers(
                 lambda: nodes.set("TriggerSoftware", True), trigger_timeout_s + exposure_s
             )
@@ -139,7 +144,7 @@ class Camera(Driver):
 
     def readings(self) -> dict[str, float]:
         with suppress(SourceError):  # `frames` reports a camera that has gone.
-            if (celsius := self.nodes.get("DeviceTemperature")) is not None:
+            if (celsius := self.nodes.get(self._temperature_node)) is not None:
                 return {"sensor_temperature_celsius": float(celsius)}
         return {}
 
@@ -150,7 +155,7 @@ class Camera(Driver):
     def _start(self) -> Stream:
         with vendor_errors():
             self._acquirer.stop()
-        return Stream(self._acquirer, self._library, self.format, self._gains)
+        return Stream(self._acquirer, self._library, self.format)
 
 
 def _set_trigger(nodes: Nodes, source: str) -> None:

@@ -33,7 +33,9 @@ class Layout:
 
 
 class PixelFormat:
-    def __init__(self, name: str) -> None:
+    """`gains` multiply red, green and blue."""
+
+    def __init__(self, name: str, gains: Gains | None = None) -> None:
         if not (match := _NAMES.fullmatch(name)):
             raise SettingsError(
                 f"the pixel format {name} is not supported; set the node PixelFormat to Mono or Bayer "
@@ -47,18 +49,23 @@ class PixelFormat:
         whole_bytes = 8 if self._depth == 8 else 16
         self._bits = {"p": self._depth, "Packed": 12, "": whole_bytes * self._channels}[self._packing]
         self.full_scale = (1 << self._depth) - 1
+        if gains and self.colours == "Mono":
+            raise SettingsError(f"white_balance: the pixel format {name} has no colours to balance")
+        self._gains = gains
+        self._gain_plane: Pixels = np.empty(0)
 
     def size(self, layout: Layout) -> int:
         """How many bytes of a buffer the image reaches into."""
         rows, _, pitch = self._rows(layout)
         return layout.offset + rows * pitch - layout.padding
 
-    def decode(self, raw: Pixels, layout: Layout, gains: Gains | None = None) -> Pixels:
-        """Grey or RGB pixels that share no memory with `raw`, multiplied by red, green and blue `gains`."""
+    def decode(self, raw: Pixels, layout: Layout) -> Pixels:
+        """Grey or RGB pixels that share no memory with `raw`."""
+        gains = self._gains
         samples = self._unpack(raw, layout) if self._packing else self._view(raw, layout)
         if self.colours in _MOSAICS:
             cell, code = _MOSAICS[self.colours]
-            return cv2.cvtColor(self._balance_mosaic(samples, cell, gains) if gains else samples, code)
+            return cv2.cvtColor(self._balance(samples, cell, gains) if gains else samples, code)
         if self.colours in _TO_RGB:
             samples = cv2.cvtColor(samples, _TO_RGB[self.colours])
         elif not self._packing:
@@ -103,11 +110,10 @@ class PixelFormat:
             pixels[:, place::group] = values
         return pixels.reshape(layout.height, layout.width)
 
-    def _balance_mosaic(self, mosaic: Pixels, cell: str, gains: Gains) -> Pixels:
-        """The mosaic has a third of the samples that the colour image will have."""
-        balanced = np.empty(mosaic.shape, mosaic.dtype)
-        for row in (0, 1):
-            pair = [gains["RGB".index(colour)] for colour in cell[2 * row : 2 * row + 2]]
-            source, target = (a[row::2].reshape(-1, a.shape[1] // 2, 2) for a in (mosaic, balanced))
-            cv2.transform(source, np.diag(pair), target)
+    def _balance(self, mosaic: Pixels, cell: str, gains: Gains) -> Pixels:
+        """Done on the mosaic, with a third of the samples. OpenCV is fastest with a gain for each."""
+        if self._gain_plane.shape != mosaic.shape:
+            tile = np.array([gains["RGB".index(colour)] for colour in cell], np.float32).reshape(2, 2)
+            self._gain_plane = tile[np.ix_(*(np.arange(n) % 2 for n in mosaic.shape))]
+        balanced = cv2.multiply(mosaic, self._gain_plane, dtype=cv2.CV_8U if self._depth == 8 else cv2.CV_16U)
         return balanced if self._depth in (8, 16) else np.minimum(balanced, self.full_scale, out=balanced)

@@ -33,7 +33,7 @@ class Nodes:
     def __contains__(self, name: str) -> bool:
         with vendor_errors():
             node = self._find(name)
-            return node is not None and bool(genapi.is_available(node))
+            return node is not None and bool(genapi.is_implemented(node))
 
     def writable(self, name: str) -> bool:
         with vendor_errors():
@@ -53,7 +53,9 @@ class Nodes:
     def entries(self, name: str) -> tuple[str, ...]:
         """The values that an enumeration offers now; none if the camera lacks it."""
         with vendor_errors():
-            return tuple(getattr(self._find(name), "symbolics", ())) if name in self else ()
+            node = self._find(name)
+            offered = isinstance(node, genapi.IEnumeration) and genapi.is_available(node)
+            return tuple(node.symbolics) if offered else ()
 
     def set(self, name: str, value: Value) -> None:
         """Write a node. A command is run by `True`."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from genicam import gentl
 
-from inspectd.drivers.genicam.formats import Gains, Layout, PixelFormat
+from inspectd.drivers.genicam.formats import Layout, PixelFormat
 from inspectd.drivers.genicam.frame_ids import FrameIds
 from inspectd.drivers.genicam.nodes import VENDOR_ERRORS, Nodes, vendor_errors
 from inspectd.errors import SettingsError, SourceError
@@ -23,10 +23,8 @@ _IMAGE_PAYLOADS = (
 class Stream:
     """One run of acquisition. harvesters sets it up; the attributes taken from it are why it is pinned."""
 
-    def __init__(
-        self, acquirer: Any, library: ctypes.CDLL, pixel_format: PixelFormat, gains: Gains | None
-    ) -> None:
-        self._nodes, self._format, self._gains = Nodes(acquirer), pixel_format, gains
+    def __init__(self, acquirer: Any, library: ctypes.CDLL, pixel_format: PixelFormat) -> None:
+        self._nodes, self._format = Nodes(acquirer), pixel_format
         self._ids = FrameIds()
         self._layout: Layout | None = None
         with vendor_errors("the camera does not start"):
@@ -42,7 +40,7 @@ class Stream:
         # The Python binding keeps the GIL while it waits, which would stall inference. ctypes lets it go.
         self._wait = library.EventGetData
         self._event = ctypes.c_void_p(int(event))
-        self._delivery = (ctypes.c_void_p * 2)()  # EVENT_NEW_BUFFER_DATA: the buffer, and a user's pointer
+        self._delivery = (ctypes.c_size_t * 2)()  # EVENT_NEW_BUFFER_DATA: the buffer, and a user's pointer
 
     def read(self, timeout_ms: int, tag: str | None = None) -> list[Frame | Lost]:
         """Nothing if no buffer came. Otherwise the frames skipped before it, if any, and then itself."""
@@ -67,7 +65,7 @@ class Stream:
             self._ids.pass_over()
             return [Lost(reason="incomplete", detail="part of the frame did not arrive", tag=tag)]
         frame = Frame(
-            pixels=self._format.decode(raw, layout, self._gains),
+            pixels=self._format.decode(raw, layout),
             full_scale=self._format.full_scale,
             captured=captured,
             media_s=getattr(buffer, self._clock) * self._tick_s if self._clock else captured,
