@@ -1,0 +1,210 @@
+"""Reads the files on the intake list in turn, and gives each frame and gap its source and cursor."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from inspectd.driver import Driver, Opening
+from inspectd.drivers.files import formats
+from inspectd.drivers.files.arrivals import TICK_S, Arrivals, HotFolder
+from inspectd.drivers.files.folder import beneath, natural, parent, printable, stamp_of
+from inspectd.drivers.files.intake import Cursor, Entry, Intake
+from inspectd.drivers.files.picture import Damage, Picture, Place
+from inspectd.drivers.files.shots import Shot
+from inspectd.drivers.files.stack import ReadSettings
+from inspectd.drivers.files.survey import survey
+from inspectd.errors import SourceError
+from inspectd.frame import Frame, Lost, Pixels
+
+Items = Iterator[Frame | Lost | None]
+
+
+class FilesSettings(ReadSettings, frozen=True, kw_only=True):
+    """Images, stacks and videos on a disk."""
+
+    path: Path
+    """A file, or a folder, which is read with its sub-folders in natural order."""
+    watch: bool = False
+    """Keep waiting for new files in the folder."""
+    settle_s: Annotated[float, Meta(gt=0, le=3600)] = 1.0
+    """How long a file in a watched folder must stay unchanged to count as whole."""
+    frame_rate_hz: Annotated[float, Meta(gt=0, le=1e9)] = 30.0
+    """Gives a shot its frame times, where its file holds none."""
+
+    def open(self, opening: Opening) -> Driver:
+        return Files(self, opening)
+
+
+class Files(Driver):
+    live = False
+
+    def __init__(self, settings: FilesSettings, opening: Opening) -> None:
+        self._settings, self._opening = settings, opening
+        self._root = str(settings.path.absolute())
+        self._cursor = Cursor.decode(opening.cursor)
+        self._hot: HotFolder | None = None
+        self._running: Generator[Frame | Lost | None] | None = None
+        if opening.folder and opening.folder.resolve().is_relative_to(settings.path.resolve()):
+            raise SourceError(
+                f"{printable(self._root)} holds the state folder, whose evidence would be inspected in turn; "
+                "move `state_dir` out of it"
+            )
+        total = survey(self._root, settings, settings.watch, opening)
+        self.total = None if self._cursor or opening.shots else total
+        self.description = printable(f"hot folder {self._root}" if settings.watch else self._root)
+
+    def frames(self) -> Items:
+        self._running = self._run()
+        alive_at = 0.0
+        try:
+            for item in self._running:
+                if item is not None:
+                    yield item
+                elif (now := time.monotonic()) >= alive_at:
+                    alive_at = now + TICK_S / 2
+                    yield None
+        except (sqlite3.Error, OSError) as error:
+            where = self._opening.folder
+            raise SourceError(
+                printable(f"cannot keep the list of inspected files in {where}: {error}")
+            ) from None
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        if self._running:
+            self._running.close()
+
+    def _run(self) -> Generator[Frame | Lost | None]:
+        settings, opening = self._settings, self._opening
+        with closing(Intake(opening.folder, self._root, self._cursor, keep_unread=settings.watch)) as intake:
+            self._intake = intake
+            if not settings.watch or (self._cursor and not opening.folder):
+                yield from Arrivals(self._root, intake).scan()
+            if self._cursor and not opening.folder:
+                yield from self._resume_by_name(self._cursor)
+            if not settings.watch:
+                while entry := intake.peek():
+                    yield from self._next(entry)
+                return
+            with closing(HotFolder(self._root, intake, settings.settle_s, opening.shots)) as self._hot:
+                while True:
+                    yield from self._hot.poll(idle=intake.peek() is None)
+                    yield from self._next(entry) if (entry := intake.peek()) else [None]
+
+    def _resume_by_name(self, cursor: Cursor) -> Iterator[None]:
+        """With no folder to keep the list in, only the natural order can tell what has been read."""
+        last = os.fsdecode(cursor.path)
+        while beneath(last, self._root) and (entry := self._intake.peek()):
+            if entry.path == last and cursor.place:
+                self._intake.start = {entry.row: cursor.place}
+            if entry.row in self._intake.start or natural(entry.path) > natural(last):
+                return
+            self._intake.take(entry, None)
+            yield None
+
+    def _next(self, entry: Entry) -> Items:
+        return self._shots(entry) if self._opening.shots else self._frames(entry)
+
+    def _read(self, entry: Entry, start: Place) -> Iterator[Picture | Damage | None]:
+        stamp = stamp_of(entry.path)
+        if not self._intake.take(entry, stamp) and stamp and (self._hot or start.frames):
+            return iter([Damage("it was overwritten before it was inspected", start, reason="removed")])
+        return formats.read(Path(entry.path), self._settings, start)
+
+    def _frames(self, entry: Entry) -> Items:
+        start = self._intake.start.get(entry.row, Place())
+        # An item is held until the next is read, since the last one's cursor says that the file is done.
+        held, first = None, not start.frames
+        for item in self._read(entry, start):
+            if item is None:
+                yield None
+                continue
+            if first and isinstance(item, Damage) and self._awaited([entry], item):
+                return
+            if held:
+                yield _delivery(entry.path, held, self._intake.cursor(entry, held.place))
+            held, first = item, False
+        if held:
+            yield _delivery(entry.path, held, self._intake.cursor(entry, None))
+
+    def _shots(self, first: Entry) -> Items:
+        """The shots in one batch of files: each stack, and each run of single images."""
+        run: list[tuple[Entry, Picture | Damage]] = []
+        entry: Entry | None = first
+        singles = Shot()
+        while entry and entry.batch == first.batch:
+            shot, last = Shot(), None
+            for item in self._read(entry, Place()):
+                if item is not None:
+                    shot.add(entry.path, last := item)
+                    if shot.flaw and shot.flaw[1].reason == "too_large":
+                        break
+                yield None
+            if last and shot.count == 1:
+                singles.add(entry.path, last)
+                run.append((entry, last))
+            else:
+                yield from self._singles(run, singles)
+                run, singles = [], Shot()
+                yield self._shot([entry], shot, entry.path)
+            entry = self._intake.peek()
+        yield from self._singles(run, singles)
+
+    def _singles(self, run: list[tuple[Entry, Picture | Damage]], shot: Shot) -> Items:
+        if any(isinstance(item, Picture) for _, item in run):
+            path = run[0][0].path
+            yield self._shot([entry for entry, _ in run], shot, parent(path) if len(run) > 1 else path)
+            return
+        for entry, item in run:  # None could be read, so each may as well be a stack.
+            if not (isinstance(item, Damage) and self._awaited([entry], item)):
+                yield _delivery(entry.path, item, self._intake.cursor(entry, None))
+
+    def _shot(self, entries: list[Entry], shot: Shot, source: str) -> Frame | Lost | None:
+        cursor = self._intake.cursor(entries[-1], None)
+        if shot.flaw:
+            path, damage = shot.flaw
+            return None if self._awaited(entries, damage) else _lost(path, damage, shot.count, cursor)
+        pixels = shot.pixels()
+        return Frame(
+            pixels=pixels,
+            full_scale=shot.full_scale,
+            times=shot.times_s(self._settings.frame_rate_hz),
+            count=shot.count,
+            source=printable(source),
+            fault=_fault(pixels),
+            cursor=cursor,
+        )
+
+    def _awaited(self, entries: list[Entry], damage: Damage) -> bool:
+        return self._hot is not None and damage.reason == "unreadable" and self._hot.doubt(entries)
+
+
+def _delivery(path: str, item: Picture | Damage, cursor: bytes) -> Frame | Lost:
+    if isinstance(item, Damage):
+        return _lost(path, item, item.count, cursor)
+    return Frame(
+        pixels=item.pixels,
+        full_scale=item.full_scale,
+        source=printable(path),
+        media_s=item.time_s,
+        fault=_fault(item.pixels),
+        cursor=cursor,
+    )
+
+
+def _lost(path: str, damage: Damage, count: int, cursor: bytes) -> Lost:
+    detail = printable(damage.detail)
+    return Lost(reason=damage.reason, count=count, detail=detail, source=printable(path), cursor=cursor)
+
+
+def _fault(pixels: Pixels) -> str | None:
+    """No comparison with NaN is true, so a pipeline would find no defect in it."""
+    return "not_finite" if pixels.dtype.kind == "f" and not np.isfinite(pixels).all() else None

@@ -1,0 +1,113 @@
+"""What every format is read into, and the rules that make one scene the same in all of them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from inspectd.frame import Pixels
+
+MAX_PIXELS = 200_000_000  # The largest area sensors have 151 million.
+
+_KEPT_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "int16")}
+
+
+class Refused(Exception):
+    """A file that cannot be inspected. The message says why, and `reason` labels its gap."""
+
+    def __init__(self, message: str, reason: str = "unreadable") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Place(NamedTuple):
+    """How far a file has been read."""
+
+    frames: int = 0
+    key_packet: int = 0
+    """In a video, the packet from which decoding can start again."""
+    key_frame: int = 0
+    """How many frames precede that packet's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    pixels: Pixels
+    full_scale: float
+    place: Place
+    time_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Damage:
+    """Frames of a file that cannot be read."""
+
+    detail: str
+    place: Place
+    count: int = 1
+    reason: str = "unreadable"
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise Refused(f"{width}×{height} is past the limit of {MAX_PIXELS // 10**6} megapixels", "too_large")
+    if not height * width:
+        raise Refused("the image has no pixels")
+
+
+def tidy(pixels: Pixels) -> Pixels:
+    """Contiguous H×W or H×W×3 in native byte order, with no alpha, and grey wherever it is grey."""
+    if pixels.ndim == 3:
+        colour = pixels.shape[2] >= 3 and not (_is_grey(pixels[::16, ::16]) and _is_grey(pixels))
+        pixels = pixels[..., :3] if colour else pixels[..., 0]
+    if pixels.dtype.kind == "b":
+        pixels = pixels * np.uint8(255)
+    native = pixels.dtype.newbyteorder("=")
+    # OpenCV, and so every pipeline, lacks the other integer types. A float holds their values exactly.
+    return np.ascontiguousarray(pixels, native if native in _KEPT_TYPES else np.promote_types(native, "f4"))
+
+
+def _is_grey(rgb: Pixels) -> bool:
+    return bool((rgb[..., 0] == rgb[..., 1]).all() and (rgb[..., 1] == rgb[..., 2]).all())
+
+
+def upright(pixels: Pixels, orientation: int) -> Pixels:
+    """The image as viewers show it, given its EXIF or TIFF orientation from 1 to 8."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def peak(pixels: Pixels) -> float:
+    """The highest finite value."""
+    highest = float(pixels.max())
+    return highest if np.isfinite(highest) else float(pixels.max(initial=0, where=np.isfinite(pixels)))
+
+
+def full_scale(pixels: Pixels, declared: int | None, bits: int | None, stack_peak: float = 0) -> float:
+    """The value at which these tidy pixels saturate.
+
+    `declared` is what the file says. Writers put 65535 for any data in 16 bits, so that says nothing.
+    """
+    if declared and declared != 65535:
+        return declared
+    if pixels.dtype == np.uint8:
+        return 255
+    if bits is not None:
+        top: int = 2**bits - 1
+        # Some cameras stamp a frame counter into the first few pixels.
+        if peak(pixels) > top and np.count_nonzero(pixels > top) > pixels.size // 100:
+            raise Refused(
+                f"its values reach {peak(pixels):g}, but `bits = {bits}` ends at {top}; "
+                "data in the high bits of 16 needs `bits = 16`",
+                "wrong_bits",
+            )
+        return top
+    highest = max(peak(pixels), stack_peak)
+    if pixels.dtype.kind == "f" and highest <= 255:
+        return 1 if highest <= 2 else 255  # Flat-fielding lifts a few values past 1.
+    if highest in (1023, 16383):  # 10 and 14 bits differ from a dim 12 and 16 only where they saturate.
+        return highest
+    if highest <= 4095:
+        return 4095
+    return 32767 if pixels.dtype == np.int16 else max(65535, (1 << int(highest).bit_length()) - 1)

@@ -1,0 +1,203 @@
+"""Video through FFmpeg, which hides damage by design. Here every damaged frame is counted instead."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import av
+import av.logging
+import numpy as np
+from av.container import InputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
+
+from inspectd.drivers.files.picture import (
+    MAX_PIXELS,
+    Damage,
+    Picture,
+    Place,
+    Refused,
+    check_size,
+    full_scale,
+    tidy,
+)
+from inspectd.drivers.files.stack import ReadSettings
+from inspectd.frame import Pixels
+
+# Some demuxers report damage only in FFmpeg's log. It is read here, and shown nowhere: it may quote a URL.
+av.logging.set_level(av.logging.ERROR)
+av.logging.set_skip_repeated(False)
+logging.getLogger("libav").propagate = False
+logging.getLogger("libav").addHandler(logging.NullHandler())
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+
+class Video:
+    """The main video stream of a file or a camera."""
+
+    def __init__(self, container: InputContainer) -> None:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise Refused("it holds no video that FFmpeg can decode")
+        self.container, self.stream, self._decoder = container, stream, stream.codec_context
+        if stream.width:
+            check_size(stream.height, stream.width)
+        self._decoder.thread_count = 1  # With more, FFmpeg no longer marks the frames that it patched.
+        # H.264 marks them. The others must be told to stop, which H.264 would do for cameras' odd SEI too.
+        strictness = "crccheck" if self._decoder.name == "h264" else "crccheck+explode"
+        self._decoder.options = {"err_detect": strictness, "max_pixels": str(MAX_PIXELS)}
+        self._converter = VideoReformatter()
+        self._period_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        self._missing = 0
+        self.length = stream.frames or None
+        self.description = f"{stream.width}×{stream.height} {self._decoder.name}"
+
+    def pictures(self, start: Place, bits: int | None) -> Iterator[Picture | Damage | None]:
+        place = start
+        for item in self.decode(self._packets(), start, bits):
+            if item is not None and item.place.frames > start.frames:
+                place = item.place
+                yield item
+            else:
+                yield None
+        if self._missing:
+            detail = f"the video is cut off after frame {place.frames}"
+            yield Damage(detail, Place(place.frames + self._missing), self._missing)
+
+    def _packets(self) -> Iterator[Packet | None]:
+        """Packets in the file's order, and then how many fewer they were than the file announces."""
+        container, stream = self.container, self.stream
+        demuxer, count, end_s, last_dts, broken = container.demux(), 0, 0.0, 0, False
+        while True:
+            with av.logging.Capture() as log:
+                packet = next(demuxer, None)
+            broken |= any(name == container.format.name for _, name, _ in log)
+            if packet is None:
+                break
+            if packet.pts is not None and packet.time_base:
+                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.size and packet.stream.index == stream.index:
+                if broken:
+                    yield damaged_packet()
+                count, last_dts, broken = count + 1, packet.dts or 0, False
+                yield packet
+        if container.format.name == "avi":  # It announces ticks, of which a frame may take several.
+            ticks = max(1, round(self._period_s / float(stream.time_base or 1)))
+            missing = (stream.frames - 1 - last_dts) // ticks
+        elif "mov" in container.format.name:
+            missing = len(stream.index_entries) - count
+        else:
+            missing = round(((container.duration or 0) / av.time_base - end_s) / self._period_s) * broken
+        self._missing = max(missing, broken)
+
+    def decode(
+        self, packets: Iterable[Packet | None], start: Place, bits: int | None
+    ) -> Iterator[Picture | Damage | None]:
+        """Frames from the key frame at `start` on. Damage spreads, so it lasts until the next key frame."""
+        frames, restart = start.key_frame, start[1:]
+        number = -1
+        keys: dict[int | None, int] = {}  # The numbers of key packets still in the decoder, by their time.
+        held: list[av.VideoFrame] = []  # B frames draw on the frame after them, so they await its check.
+        broken, resumed, key_pts, before_key = True, start.key_packet > 0, None, 0
+        for packet in _then_flush(packets):
+            yield None
+            if packet is None:
+                continue
+            ended = not packet.size and not packet.is_corrupt
+            number += not packet.is_discard
+            if start.key_packet and number < start.key_packet:
+                continue
+            if packet.is_keyframe and packet.pts is not None:
+                keys[packet.pts] = number
+            if broken:
+                if not packet.is_keyframe:
+                    continue
+                self._decoder.flush_buffers()
+                broken, key_pts, before_key = False, packet.pts, number
+            elif before_key and not packet.is_discard and _precedes(packet.pts, key_pts):
+                before_key += 1
+            try:
+                broken = packet.is_corrupt
+                decoded = [] if broken else self._decoder.decode(None if ended else packet)
+            except av.FFmpegError:
+                broken, decoded = True, []
+            for frame in decoded:
+                if before_key and _precedes(frame.pts, key_pts):
+                    continue  # It draws on frames from before the key frame.
+                if broken := frame.is_corrupt:
+                    break
+                held.append(frame)
+                if frame.pict_type == PictureType.B and not (ended and frame is decoded[-1]):
+                    continue
+                if before_key > frames and not resumed:
+                    yield _damage(frames, before_key, restart)
+                    frames = before_key
+                before_key, resumed = 0, False
+                for sound in held:
+                    if sound.key_frame and sound.pts in keys:
+                        restart = keys.pop(sound.pts), frames
+                    frames += 1
+                    yield self._picture(sound, Place(frames, *restart), bits)
+                held.clear()
+            if broken:
+                held.clear()
+                keys.clear()
+        if (broken or before_key) and number > frames:
+            yield _damage(frames, number, restart)
+
+    def _picture(self, frame: av.VideoFrame, place: Place, bits: int | None) -> Picture:
+        pixels, declared = self._pixels(frame)
+        pixels = tidy(np.rot90(pixels, round(frame.rotation / 90)) if frame.rotation else pixels)
+        # AVI stores no display times, so they are wrong where frames are reordered.
+        if frame.pts is None or (self._decoder.has_b_frames and self.container.format.name == "avi"):
+            time_s = (place.frames - 1) * self._period_s
+        else:
+            time_s = float((frame.pts - (self.stream.start_time or 0)) * (self.stream.time_base or 0))
+        return Picture(pixels, full_scale(pixels, declared, bits), place, time_s)
+
+    def _pixels(self, frame: av.VideoFrame) -> tuple[Pixels, int | None]:
+        layout = frame.format
+        depth = max(8, *(component.bits for component in layout.components))
+        if layout.name.startswith("gray") and depth <= 16:
+            order = "u1" if depth == 8 else ">u2" if layout.is_big_endian else "<u2"
+            return _plane(frame, 0, order).copy(), (1 << depth) - 1
+        if depth > 8:
+            return self._converter.reformat(frame, format="rgb48le").to_ndarray(), (1 << 16) - 1
+        return self._converter.reformat(frame, format="rgb24").to_ndarray(), None
+
+
+@contextmanager
+def open_video(path: Path, settings: ReadSettings) -> Iterator[Video]:
+    with av.open(str(path), metadata_errors="replace", options={"max_pixels": str(MAX_PIXELS)}) as container:
+        yield Video(container)
+
+
+def damaged_packet() -> Packet:
+    """Stands for a frame that is known to be lost."""
+    packet: Packet = av.Packet()
+    packet.is_corrupt = True
+    return packet
+
+
+def _plane(frame: av.VideoFrame, index: int, dtype: str) -> Pixels:
+    plane = frame.planes[index]
+    rows = np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+    return rows[::-1] if plane.line_size < 0 else rows
+
+
+def _then_flush(packets: Iterable[Packet | None]) -> Iterator[Packet | None]:
+    yield from packets
+    yield av.Packet()
+
+
+def _precedes(pts: int | None, other: int | None) -> bool:
+    return pts is not None and other is not None and pts < other
+
+
+def _damage(first: int, end: int, restart: tuple[int, ...]) -> Damage:
+    return Damage(f"frames {first + 1} to {end} are corrupt", Place(end, *restart), end - first)
