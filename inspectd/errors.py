@@ -15,3 +15,11 @@ class SourceError(InspectdError):
 
 class TriggerRefused(InspectdError):
     """The instrument was not fired, and will not be fired later."""
+
+
+class DaemonUnreachable(InspectdError):
+    """No daemon answered in time."""
+
+
+class EventsLost(InspectdError):
+    """Events that a subscriber asked for are no longer in the journal. It may go on with the rest."""

@@ -36,10 +36,11 @@ def pipeline_settings(
 
 def _settings(group: str, table: Mapping[str, Any], base: Path, where: str) -> Any:
     keys = dict(table)
+    at = f"{where}.type: " if where else ""
     if "type" not in keys:
-        raise SettingsError(f"{where}.type: this key is required; {choices('', names(group))}")
+        raise SettingsError(f"{at}this key is required; {choices('', names(group))}")
     try:
         kind = find(group, str(keys.pop("type")))
     except SettingsError as error:
-        raise SettingsError(f"{where}.type: {error}") from None
+        raise SettingsError(f"{at}{error}") from None
     return parse(kind, keys, base=base, where=where)

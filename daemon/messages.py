@@ -1,0 +1,114 @@
+"""What a station's process and the supervisor say to each other, a JSON line each."""
+
+import msgspec
+from msgspec import Struct
+
+from inspectd.daemon.config import StationSettings
+from inspectd.events import Defect, Event
+
+TICK_S = 0.25
+
+
+class Checkpoint(Struct, kw_only=True):
+    """All that is needed to close a station's books after a crash. It is committed with its events.
+
+    A station has one for each pipeline that it has run, so an hour on `levels` erases no history.
+    """
+
+    station: str
+    pipeline: str
+    driver: str = ""
+    cursor: bytes | None = None
+    tracker: bytes | None = None
+    acquisition: int | None = None
+    """The acquisition in progress, if any."""
+    live: bool = True
+    next_id: int = 0
+    triggers: list[str] = []
+    """The tags of triggers that have no result or gap yet."""
+    owed: list[Defect] = []
+    """Defects that are waiting for their evidence to be written."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.station, self.pipeline
+
+
+class Launch(Struct, kw_only=True):
+    name: str
+    base: str
+    settings: StationSettings
+    state_dir: str | None
+    """None for a rehearsal, which loads the model and keeps nothing."""
+    checkpoint: Checkpoint
+    acquisition: int = 0
+    skip_first: bool = False
+    """The frame at the cursor keeps killing the process, and is to become a gap."""
+    open_source: bool = True
+
+
+class Conditions(Struct, tag=True, kw_only=True):
+    paused: bool = False
+    shed_evidence: str | None = None
+
+
+class Fire(Struct, tag=True):
+    tag: str
+    deadline: float
+
+
+class Stop(Struct, tag=True):
+    pass
+
+
+Command = Conditions | Fire | Stop
+
+
+class Loaded(Struct, tag=True):
+    model: str
+    provider: str
+    fallback: str | None
+
+
+class Opened(Struct, tag=True):
+    description: str
+    live: bool
+
+
+class Absent(Struct, tag=True):
+    """The source cannot be opened, and the station keeps trying."""
+
+    reason: str
+
+
+class Report(Struct, tag=True):
+    events: list[Event]
+    checkpoint: Checkpoint
+    stage_s: dict[str, float] = {}
+    shed: str | None = None
+    """Why these defects have no evidence."""
+
+
+class Fired(Struct, tag=True):
+    refusal: str | None
+
+
+class Pulse(Struct, tag=True):
+    queue_bytes: int
+    readings: dict[str, float]
+
+
+class Ended(Struct, tag=True):
+    """`cause` is `finished`, `stopped`, `misconfigured`, or the reason of the gap that follows."""
+
+    cause: str
+    detail: str | None = None
+
+
+Message = Loaded | Opened | Absent | Report | Fired | Pulse | Ended
+
+_encode = msgspec.json.Encoder().encode
+
+
+def line(message: Launch | Command | Message) -> bytes:
+    return _encode(message) + b"\n"

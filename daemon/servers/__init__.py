@@ -1,0 +1,1 @@
+"""The daemon's sockets: events, replay, metrics, control, and systemd's."""

@@ -1,0 +1,155 @@
+"""A station's process. Commands come on standard input, and reports go to the socket given by number."""
+
+import ctypes
+import faulthandler
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import structlog
+
+from inspectd.config import MB
+from inspectd.daemon import config as configuration
+from inspectd.daemon import logs, messages
+from inspectd.daemon.config import StationConfig
+from inspectd.daemon.messages import TICK_S, Conditions, Ended, Fire, Launch, Loaded, Opened, Pulse, Stop
+from inspectd.daemon.station.acquisition import Acquisition
+from inspectd.daemon.station.evidence import EvidenceWriter
+from inspectd.daemon.station.inspector import Inspector
+from inspectd.daemon.station.ledger import Ledger
+from inspectd.daemon.station.queue import FrameQueue
+from inspectd.daemon.station.worker import Worker
+from inspectd.daemon.storage.folders import driver_folder, staging_folder
+from inspectd.driver import Opening
+from inspectd.errors import InspectdError
+from inspectd.pipeline import Pipeline
+
+DRAIN_S = 10
+MOST_STUCK_THREADS = 3
+PR_SET_PDEATHSIG = 1
+
+log = structlog.get_logger()
+
+
+class Station:
+    def __init__(self, launch: Launch, config: StationConfig, pipeline: Pipeline, ledger: Ledger) -> None:
+        assert launch.state_dir
+        state_dir, books = Path(launch.state_dir), ledger.checkpoint
+        opening = Opening(
+            folder=driver_folder(state_dir, config.name),
+            cursor=books.cursor,
+            shots=config.pipeline.takes_shots,
+        )
+        inspector = Inspector(config, pipeline, launch.acquisition, books.tracker)
+        self._settings = config.settings
+        self._ledger = ledger
+        self._paused = False
+        self._queue = FrameQueue(config.settings.queue_mb * MB)
+        self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger)
+        self._worker = Worker(inspector, self._queue, ledger, self._evidence)
+        self._acquisition = Acquisition(
+            config, opening, launch.acquisition, launch.skip_first, self._queue, ledger
+        )
+
+    def run(self, commands: BinaryIO) -> Ended:
+        """Watch the other threads until all is reported. Time is counted in ticks, which a suspended or
+        starved process does not collect."""
+        source = self._acquisition
+        self._obey(commands.readline())
+        threading.Thread(target=self._listen, args=(commands,), name="commands", daemon=True).start()
+        source.start()
+        draining_s = 0.0
+        while not self._worker.done.wait(TICK_S):
+            self._ledger.send(Pulse(self._queue.bytes, source.readings))
+            if self._paused:
+                continue
+            source.idle_s += TICK_S
+            if source.hung:
+                source.end(Ended("source_hung", "the driver stopped responding"))
+            if not self._watch_worker():
+                return Ended("station_stalled", "the tracker or the evidence writer stopped responding")
+            draining_s += TICK_S * source.stopping.is_set()
+            if draining_s > DRAIN_S:
+                source.end(Ended("stopped"))
+                if source.live:
+                    self._queue.drop_all("shutdown")
+        source.join(1 if source.hung else 5)
+        assert source.ended
+        return source.ended
+
+    def _watch_worker(self) -> bool:
+        worker = self._worker
+        limit_s = self._settings.frame_limit_s(self._acquisition.live is not False)
+        worker.busy_s += TICK_S
+        if worker.busy_s <= limit_s + TICK_S:
+            return True
+        if worker.give_up(limit_s) and worker.stuck_threads > MOST_STUCK_THREADS:
+            self._acquisition.end(Ended("station_stalled", "the pipeline keeps hanging"))
+        return worker.busy_s <= limit_s + DRAIN_S
+
+    def _listen(self, commands: BinaryIO) -> None:
+        for line in commands:
+            self._obey(line)
+        os._exit(1)
+
+    def _obey(self, line: bytes) -> None:
+        match msgspec.json.decode(line, type=messages.Command):
+            case Conditions(paused=paused, shed_evidence=shed):
+                self._paused, self._evidence.shed = paused, shed
+                self._queue.drop_reason = "paused" if paused else "queue_full"
+            case Fire() as fire:
+                self._acquisition.fires.append(fire)
+            case Stop():
+                self._acquisition.stopping.set()
+
+
+def serve(launch: Launch, ledger: Ledger, commands: BinaryIO) -> Ended:
+    try:
+        config = configuration.station(launch.name, launch.settings, Path(launch.base))
+        pipeline = config.pipeline.load()
+        ledger.send(Loaded(pipeline.model, pipeline.provider, pipeline.fallback))
+        if launch.state_dir is None:
+            if launch.open_source:
+                with closing(config.driver.open(Opening(shots=config.pipeline.takes_shots))) as driver:
+                    ledger.send(Opened(driver.description, driver.live))
+            return Ended("finished")
+        station = Station(launch, config, pipeline, ledger)
+    except Exception as error:
+        if not isinstance(error, InspectdError):
+            log.exception("the station cannot start")
+        return Ended("misconfigured", logs.describe(error))
+    return station.run(commands)
+
+
+def die_with_thread(failure: threading.ExceptHookArgs) -> None:
+    if failure.exc_type is not SystemExit:
+        log.error("a thread failed", exc_info=failure.exc_value)
+        os._exit(1)
+
+
+def main() -> None:
+    # The kernel ends this process with its parent, even inside a vendor's library that holds the GIL.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    # A signal to the whole group or unit is the supervisor's to act on, so that the drain is orderly.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    faulthandler.enable(all_threads=False)
+    threading.excepthook = die_with_thread
+    logs.configure()
+    link = socket.socket(fileno=int(sys.argv[1]))
+    link.set_inheritable(False)
+    commands = socket.socket(fileno=os.dup(0)).makefile("rb")
+    launch = msgspec.json.decode(commands.readline(), type=Launch)
+    ledger = Ledger(link, launch.checkpoint)
+    ledger.send(serve(launch, ledger, commands))
+    os._exit(0)  # vendors' libraries hang and crash in their destructors
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""The thread that runs the pipeline and the tracker, and its replacement when the pipeline hangs."""
+
+import ctypes
+import threading
+import time
+from collections.abc import Sequence
+
+from inspectd.daemon.station.evidence import EvidenceWriter
+from inspectd.daemon.station.inspector import Inspector
+from inspectd.daemon.station.ledger import Ledger
+from inspectd.daemon.station.queue import FrameQueue, Numbered, lose
+from inspectd.events import Gap, Result
+from inspectd.frame import Frame, Lost
+from inspectd.pipeline import Inspection
+from inspectd.tracker import Sighting
+
+FLUSH_AFTER_S = 0.5
+
+
+class Worker:
+    def __init__(
+        self, inspector: Inspector, queue: FrameQueue, ledger: Ledger, evidence: EvidenceWriter
+    ) -> None:
+        self.done = threading.Event()
+        self.busy_s = 0.0
+        """Raised by the watchdog, and set back by each frame and each wait."""
+        self._inspector = inspector
+        self._queue = queue
+        self._ledger = ledger
+        self._evidence = evidence
+        self._lock = threading.Lock()
+        self._judging: Numbered | None = None
+        self._abandoned: list[threading.Thread] = []
+        self._start(None)
+
+    @property
+    def stuck_threads(self) -> int:
+        self._abandoned = [thread for thread in self._abandoned if thread.is_alive()]
+        return len(self._abandoned)
+
+    def give_up(self, limit_s: float) -> bool:
+        """Make a gap of the frame in the pipeline, and go on in a new thread. False if there is none."""
+        with self._lock:
+            if self._judging is None:
+                return False
+            first, frame = self._judging
+            self._judging, self.busy_s = None, 0
+            self._abandoned.append(self._thread)
+            # This ends a loop in Python. A call into a library cannot be ended, and is left to itself.
+            ident = ctypes.c_ulong(self._thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+            self._start(Numbered(first, lose(frame, "pipeline_timeout", f"no answer in {limit_s:g} s")))
+            return True
+
+    def _start(self, entry: Numbered | None) -> None:
+        self._thread = threading.Thread(target=self._run, args=(entry,), name="pipeline", daemon=True)
+        self._thread.start()
+
+    def _run(self, entry: Numbered | None) -> None:
+        while entry or not self._queue.ended:
+            entry = entry or self._queue.get(FLUSH_AFTER_S)
+            self.busy_s = 0
+            if entry is None:
+                self._flush()
+                continue
+            self._judging = entry
+            started = time.monotonic()
+            outcome = self._inspector.judge(entry.item)
+            with self._lock:
+                if threading.current_thread() is not self._thread:
+                    return
+                self._judging = None
+            self._account(entry, outcome, started)
+            entry = None
+        self._flush()
+        self._evidence.finish()
+        self.done.set()
+
+    def _account(self, entry: Numbered, outcome: Inspection | Lost, started: float) -> None:
+        judged = time.monotonic()
+        event, sightings = self._inspector.account(entry, outcome)
+        stage_s = {}
+        if isinstance(entry.item, Frame):
+            stage_s = {
+                "queue": started - entry.item.captured,
+                "pipeline": judged - started,
+                "tracker": time.monotonic() - judged,
+            }
+        self._report(event, sightings, entry.item.cursor, stage_s)
+
+    def _flush(self) -> None:
+        if sightings := self._inspector.tracker.flush():
+            self._report(None, sightings, None, {})
+
+    def _report(
+        self,
+        event: Result | Gap | None,
+        sightings: Sequence[Sighting],
+        cursor: bytes | None,
+        stage_s: dict[str, float],
+    ) -> None:
+        defects = [self._inspector.defect(sighting) for sighting in sightings]
+        self._ledger.enter(event, defects, cursor, self._inspector.tracker.state(), stage_s)
+        if defects:
+            self._evidence.submit(sightings, defects)

@@ -1,0 +1,48 @@
+"""The set of stations, which reloads and resets change while the others go on."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from inspectd.daemon.config import StationConfig
+from inspectd.daemon.supervisor.keeper import Keeper
+from inspectd.daemon.supervisor.reloading import fingerprint
+from inspectd.errors import InspectdError
+from inspectd.settings import choices
+
+
+class Stations:
+    def __init__(self, group: asyncio.TaskGroup, make: Callable[[StationConfig], Keeper]) -> None:
+        self.keepers: dict[str, Keeper] = {}
+        self.fingerprints: dict[str, bytes] = {}
+        self._group = group
+        self._make = make
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def __getitem__(self, name: str) -> Keeper:
+        if name not in self.keepers:
+            raise InspectdError(f"there is no station `{name}`; {choices(name, self.keepers)}")
+        return self.keepers[name]
+
+    @property
+    def ended(self) -> bool:
+        return all(self._tasks[name].done() or keeper.hopeless for name, keeper in self.keepers.items())
+
+    def start(self, config: StationConfig, on_end: Callable[[], None]) -> None:
+        keeper = self.keepers[config.name] = self._make(config)
+        self.fingerprints[config.name] = fingerprint(config)
+        self._tasks[config.name] = self._group.create_task(keeper.run())
+        self._tasks[config.name].add_done_callback(lambda _: on_end())
+
+    async def drain(self, names: Iterable[str]) -> None:
+        running = [name for name in names if name in self.keepers]
+        for name in running:
+            self.keepers[name].stop()
+        if running:
+            await asyncio.wait([self._tasks[name] for name in running])
+
+    def cancel(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+
+    def forget(self, name: str) -> None:
+        del self.keepers[name], self.fingerprints[name], self._tasks[name]

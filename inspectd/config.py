@@ -1,0 +1,81 @@
+"""The configuration file, as far as it can be read without loading drivers and pipelines."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from inspectd.errors import SettingsError
+from inspectd.settings import Settings, parse
+
+Megabytes = Annotated[int, Meta(ge=1)]
+MB = 2**20
+
+
+def host_and_port(bind: str) -> tuple[str, int]:
+    host, _, port = bind.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535 or "/" in host:
+        raise ValueError(f"expected an address such as `127.0.0.1:9477`, got `{bind}`")
+    return host.strip("[]"), int(port)
+
+
+class EventsSettings(Settings, frozen=True, kw_only=True):
+    bind: str = "tcp://127.0.0.1:5555"
+    """Where events are published (ZeroMQ PUB)."""
+    replay_bind: str = "tcp://127.0.0.1:5556"
+    """Where subscribers ask for what they missed (ZeroMQ ROUTER)."""
+    secret_key: Path | None = None
+    """The daemon's `.key_secret` file from `inspectd keys`. It turns CURVE on for both sockets."""
+    client_keys: Path | None = None
+    """The folder of `.key` files of the subscribers that may connect."""
+
+    def __post_init__(self) -> None:
+        for key, address in (("bind", self.bind), ("replay_bind", self.replay_bind)):
+            if not address.startswith(("tcp://", "ipc://")):
+                raise ValueError(f"expected `{key}` to be such as `tcp://127.0.0.1:5555`, got `{address}`")
+        if (self.secret_key is None) != (self.client_keys is None):
+            raise ValueError("expected both `secret_key` and `client_keys`, or neither")
+
+
+class MetricsSettings(Settings, frozen=True, kw_only=True):
+    bind: str = "127.0.0.1:9477"
+    """Where `/metrics` and `/healthz` are served."""
+
+    def __post_init__(self) -> None:
+        host_and_port(self.bind)
+
+
+class StorageSettings(Settings, frozen=True, kw_only=True):
+    journal_mb: Megabytes = 4096
+    """The journal's quota. Old passes are deleted first, and defects last."""
+    evidence_mb: Annotated[int, Meta(ge=0)] = 20480
+    """The quota for evidence, of which the oldest is deleted first. With 0, no new evidence is kept."""
+    reserve_mb: Megabytes = 64
+    """Disk space held back for the journal. No evidence is written with under twice this much free."""
+
+
+class ConfigFile(Settings, frozen=True, kw_only=True):
+    state_dir: Path = Path("state")
+    """The folder of the journal, the evidence and the control socket."""
+    events: EventsSettings = EventsSettings()
+    metrics: MetricsSettings = MetricsSettings()
+    storage: StorageSettings = StorageSettings()
+    stations: dict[str, Any] = {}
+
+
+def read(path: Path) -> ConfigFile:
+    try:
+        return from_table(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path}: TOML files are UTF-8, and this one is not; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, SettingsError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def from_table(table: dict[str, Any], base: Path) -> ConfigFile:
+    file = parse(ConfigFile, table, base=base)
+    return replace(file, state_dir=base / file.state_dir)
