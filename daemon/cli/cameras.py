@@ -98,5 +98,5 @@ def calibrate(
     flat = "no flat field yet" if low == high == 1 else f"flat-field gains from {low:.2f} to {high:.2f}"
     typer.echo(
         f"Wrote {path}: dark level {calibration.dark.mean():.1f} counts, "
-        f"{calibration.hot.sum()} hot and {calibration.dead.sum()} dead pixels, {flat}."
+        f"{calibration.hot.sum()} hot and {(calibration.dead & ~calibration.hot).sum()} dead pixels, {flat}."
     )

@@ -32,7 +32,7 @@ class CameraSettings(DriverSettings, frozen=True, kw_only=True):
     """The vendor's GenTL producer, a `.cti` file. By default, all those in `GENICAM_GENTL64_PATH`."""
     serial: str | int | None = None
     """The camera's serial number. It is required where there are several cameras."""
-    nodes: dict[str, Value] | list[dict[str, Value]] = {}  # noqa: RUF012
+    nodes: dict[str, Value] | list[dict[str, Value]] = {}
     """Nodes to write, in order, at each connection. A list of tables can write one node several times."""
     silence_s: Annotated[float, Meta(gt=0)] = 10.0
     """A free-running camera that is this late with a frame is taken to be down, and is opened anew."""

@@ -39,7 +39,7 @@ class FlashIrSettings(SourceSettings, frozen=True, kw_only=True):
     """How long the line is active."""
     user_output: str = "UserOutput0"
     """The signal that drives the line, on a camera with no timer for it."""
-    node_names: dict[str, str] = {}  # noqa: RUF012
+    node_names: dict[str, str] = {}
     """The camera's names for the line's nodes and for `NUCMode`, where they are not the standard ones."""
     nuc_hold: str = "Manual"
     """The value of `NUCMode` that holds off the shutter calibration during a shot."""

@@ -110,7 +110,7 @@ def _rows(lines: list[str], start: int, delimiter: str, key: _Column, chainage: 
     header = next(reader)
     for cells in reader:
         line = start + reader.line_num
-        if cells == header or not "".join(cells).strip() or cells[0].startswith("#"):
+        if cells == header or not "".join(cells).strip() or cells[0].startswith("# "):
             continue
         if len(cells) <= max(key.place, chainage.place) or "".join(cells[len(header) :]).strip():
             raise ValueError(f"line {line} has {len(cells)} cells, and the header has {len(header)}")

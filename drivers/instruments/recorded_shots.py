@@ -30,7 +30,7 @@ class Take:
         if not self._last:
             return True
         singles = not self._one_file and frame.media_s is None
-        return frame.pixels.shape == self._last.pixels.shape and (
+        return frame.pixels.shape[:2] == self._last.pixels.shape[:2] and (
             singles or frame.source == self._last.source
         )
 

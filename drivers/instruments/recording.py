@@ -7,7 +7,9 @@ from typing import TypeVar
 import msgspec
 
 from inspectd.driver import Driver, Opening
+from inspectd.drivers.files import FilesSettings
 from inspectd.drivers.genicam import CameraSettings
+from inspectd.drivers.video import StreamSettings
 
 State = TypeVar("State")
 
@@ -21,6 +23,8 @@ class SourceSettings(CameraSettings, frozen=True, kw_only=True):
     """Keep watching the folder `path` for new files."""
     url: str | None = None
     """An RTSP address or a V4L2 device to read, in place of a GenICam camera."""
+    url_options: dict[str, str | int | float] = {}
+    """FFmpeg's input options for `url`, such as `video_size = "1280x720"`."""
 
     def __post_init__(self) -> None:
         camera = self.producer or self.serial is not None or self.nodes
@@ -28,19 +32,16 @@ class SourceSettings(CameraSettings, frozen=True, kw_only=True):
             raise ValueError("give one source: `path`, `url`, or a camera's `producer`, `serial` and `nodes`")
         if self.watch and not self.path:
             raise ValueError("`watch` needs the folder to watch in `path`")
+        if self.url:
+            StreamSettings(url=self.url)  # Refuses a malformed address with the rest of the configuration.
 
     def recording(self, opening: Opening, cursor: bytes | None) -> Driver | None:
         """The open files or stream, giving single frames. None where the source is a camera."""
-        # Imported here, so that a camera's process does not load the decoders.
         opening = replace(opening, cursor=cursor, shots=False)
         if self.path:
-            from inspectd.drivers.files import FilesSettings
-
             return FilesSettings(path=self.path, watch=self.watch).open(opening)
         if self.url:
-            from inspectd.drivers.video import StreamSettings
-
-            return StreamSettings(url=self.url).open(opening)
+            return StreamSettings(url=self.url, options=self.url_options).open(opening)
         return None
 
 

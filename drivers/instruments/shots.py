@@ -84,8 +84,7 @@ class ShotCutter:
         cv2.patchNaNs(thumbnail, 0)
         level, jumped = cv2.mean(thumbnail)[0], False
         if self._last and self._thumbnail is not None:
-            # Without noise, as in a still video, a jump must at least be more than rounding.
-            least = 3e-4 * abs(level) if pixels.dtype.kind == "f" else 2
+            least = _least_jump(pixels, level)
             jumped = level - self._last.level > max(least, JUMP * max(self._changes, default=0))
             self._changes.append(cv2.norm(thumbnail, self._thumbnail, cv2.NORM_L1) / thumbnail.size)
         self._thumbnail = thumbnail
@@ -133,6 +132,13 @@ class ShotCutter:
             media_s=flash.frame.media_s,
             count=end - exposures[0].number,
             source=flash.frame.source,
-            fault=fault,
+            fault=fault or next((e.frame.fault for e in exposures if e.frame.fault), None),
             cursor=last.cursor,
         )
+
+
+def _least_jump(pixels: Pixels, level: float) -> float:
+    """Frames without noise still step: by rounding, and in compressed video by a few grey levels."""
+    if pixels.dtype.kind == "f":
+        return 3e-4 * abs(level)
+    return 6 if pixels.dtype == np.uint8 else 2

@@ -47,13 +47,13 @@ class TrackCarSettings(SourceSettings, frozen=True, kw_only=True):
         distance, by_time = self._distance()
         progress, cursor = split_cursor(opening.cursor, Progress)
         source = self.recording(opening, cursor) or Camera(self, trigger=self.trigger)
-        run = repr((self.path, self.start_m, self.metres_per_frame, self.speed_m_s, self.odometer))
+        run = repr(self.path or (self.start_m, self.metres_per_frame, self.speed_m_s, self.odometer))
         if progress and source.live and by_time:
             # The car went on during the break, of which only the wall clock knows over a reboot.
             away_s = time.time() - progress.wall_s
             progress.time_s += away_s
             progress = progress if 0 <= away_s < RUN_ENDS_S else None
-        if progress is None or (progress.run != run and source.live):
+        if progress is None or progress.run != run:
             progress = Progress(run)
         return TrackCar(source, self, distance, by_time, progress)
 
@@ -112,12 +112,14 @@ class TrackCar(Instrument):
             if not self._settings.fps:
                 raise SettingsError(f"fps: this key is required, because {frame.source} carries no times")
             return progress.frames / self._settings.fps
-        if progress.media_s is None:
-            step = 0.0
-        elif frame.source == progress.file and frame.media_s >= progress.media_s:
+        if (
+            progress.media_s is not None
+            and frame.source == progress.file
+            and frame.media_s >= progress.media_s
+        ):
             step = progress.period_s = frame.media_s - progress.media_s
-        else:
-            step = progress.period_s
+        else:  # A file's clock starts at zero, even where its first frames are damaged.
+            step = 0.0 if self.live else progress.period_s + frame.media_s
         progress.time_s += step
         progress.file, progress.media_s = frame.source, frame.media_s
         return progress.time_s

@@ -1,0 +1,1 @@
+from tests.genicam.rig import rig  # noqa: F401
