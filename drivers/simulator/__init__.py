@@ -29,7 +29,7 @@ class SimulatorSettings(DriverSettings, frozen=True, kw_only=True):
     """How many frames to deliver. Without it, the source never ends."""
     seed: Annotated[int, Meta(ge=0)] = 0
     """The same seed gives the same frames."""
-    options: dict[str, Any] = {}  # noqa: RUF012
+    options: dict[str, Any] = {}
     """The scene's own settings."""
 
     def __post_init__(self) -> None:
