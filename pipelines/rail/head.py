@@ -59,6 +59,13 @@ def grey(pixels: Pixels, full_scale: float) -> Pixels:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
+def sorted_columns(pixels: Pixels) -> Pixels:
+    """One rising row for each column. NumPy sorts 32-bit integers with SIMD, and bytes without."""
+    rows = np.ascontiguousarray(pixels.T, np.int32)
+    rows.sort()
+    return rows
+
+
 def find_head(frame: Frame, head_only: bool = False) -> Head | str:
     """The head, or the reason why there is none."""
     height, width = frame.pixels.shape[:2]
@@ -119,8 +126,8 @@ class _View:
         self.lines = _sheared(lines, shear)
 
         # The median leaves out sleepers, stones and defects.
-        middle = np.sort(self.lines.T, kind="stable")[:, LINES // 2 - 2 : LINES // 2 + 2]
-        self.profile = middle.mean(1, dtype=np.float32)
+        middle = sorted_columns(self.lines)[:, LINES // 2 - 2 : LINES // 2 + 2]
+        self.profile = (middle @ np.full(4, 0.25)).astype(np.float32)
         smooth = cv2.blur(self.profile[None], (lines.shape[1] // 40 | 1, 1))[0]
         self.centre = int(smooth.argmax())
         self.peak = float(smooth[self.centre])
@@ -181,7 +188,7 @@ class _View:
 
 def _shift(lines: Pixels, bands: int, reach: int) -> float:
     """How far the edges move across from each band of lines to the next, to a fraction of a pixel."""
-    sums = np.sqrt(lines.reshape(bands, -1, lines.shape[1]).sum(1, dtype=np.float32))
+    sums = np.sqrt(lines.reshape(bands, -1, lines.shape[1]).sum(1, dtype=np.uint16))
     slopes = np.zeros((bands, lines.shape[1] + 2 * reach - 3), np.float32)
     slopes[:, reach:-reach] = sums[:, 3:] - sums[:, :-3]
     match = np.correlate(slopes[1:].ravel(), slopes[:-1].ravel()[reach:-reach])

@@ -9,7 +9,7 @@ import numpy as np
 from inspectd.events import Box
 from inspectd.frame import Frame, Pixels
 from inspectd.pipelines.inference.detector import Corners, bounding_box
-from inspectd.pipelines.rail.head import Head, grey
+from inspectd.pipelines.rail.head import Head, grey, sorted_columns
 
 MARGIN = 0.05
 """How much of the head's width is added on each side, since the rail sways in a line-scan frame."""
@@ -73,7 +73,7 @@ def rectify(frame: Frame, head: Head, width: int) -> Strip:
 
 def column_levels(pixels: Pixels) -> Pixels:
     """Each column's own brightness, which marks on it do not change."""
-    rows = np.sort(pixels[:: max(len(pixels) // 64, 1)].T, kind="stable")
+    rows = sorted_columns(pixels[:: max(len(pixels) // 64, 1)])
     levels: Pixels = rows[:, rows.shape[1] // 2]
     return levels
 

@@ -59,9 +59,8 @@ class Steel:
         texture += 0.03 * clouds(rng, (length, width), width, width / 2)
         if self.flecks:
             lane = np.exp(-(((np.arange(width) / width - rng.uniform(0.25, 0.75)) / 0.12) ** 2))
-            patches = clouds(rng, (length, width), fine * 9, fine * 4) + clouds(
-                rng, length, width, width, width
-            )
+            patches = clouds(rng, (length, width), fine * 9, fine * 4)
+            patches += clouds(rng, (length, width), width, width)
             texture += self.flecks * ((patches + 2 * lane - 2.6) * 3).clip(0, 1)
         if self.grime:
             side = np.linspace(-1, 1, width)[:: rng.choice((-1, 1))] - rng.uniform(0.2, 0.6)
