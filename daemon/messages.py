@@ -81,6 +81,10 @@ class Absent(Struct, tag=True):
     reason: str
 
 
+class FirstFrame(Struct, tag=True):
+    """A file source's first frame is about to be inspected, with nothing read past it."""
+
+
 class Report(Struct, tag=True):
     events: list[Event]
     checkpoint: Checkpoint
@@ -105,7 +109,7 @@ class Ended(Struct, tag=True):
     detail: str | None = None
 
 
-Message = Loaded | Opened | Absent | Report | Fired | Pulse | Ended
+Message = Loaded | Opened | Absent | FirstFrame | Report | Fired | Pulse | Ended
 
 _encode = msgspec.json.Encoder().encode
 

@@ -17,7 +17,7 @@ MB = 2**20
 def host_and_port(bind: str) -> tuple[str, int]:
     host, _, port = bind.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535 or "/" in host:
-        raise ValueError(f"expected an address such as `127.0.0.1:9477`, got `{bind}`")
+        raise ValueError(f"expected `bind` to be such as `127.0.0.1:9477`, got `{bind}`")
     return host.strip("[]"), int(port)
 
 

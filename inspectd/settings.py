@@ -48,7 +48,7 @@ def _explain(message: str, kind: type[Settings], where: str) -> str:
     problem, _, at = message.partition(" - at `$")
     keys = [key for key in at.rstrip("`").split(".") if key]
     expected = _type_at(inspect.type_info(kind), keys)
-    name = problem.rpartition(" ")[2].strip("`'")
+    name = re.sub(r"^.*? (?:field|value) ", "", problem).strip("`'")
     if problem.startswith("Object contains unknown field") and isinstance(expected, inspect.StructType):
         keys.append(name)
         problem = f"unknown key; {choices(name, (field.encode_name for field in expected.fields))}"

@@ -125,7 +125,7 @@ def _authentication(
     authenticator = ThreadAuthenticator(context)
     authenticator.start()
     try:
-        authenticator.configure_curve_callback(credentials_provider=_AllowedKeys(allowed))
+        authenticator.configure_curve_callback("inspectd", _AllowedKeys(allowed))
         # With a domain set, ZeroMQ refuses everyone while the authenticator is not running.
         yield {
             zmq.CURVE_SECRETKEY: secret,

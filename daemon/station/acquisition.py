@@ -10,7 +10,7 @@ import structlog
 
 from inspectd.daemon.config import StationConfig
 from inspectd.daemon.logs import describe
-from inspectd.daemon.messages import TICK_S, Absent, Ended, Fire, Fired, Opened
+from inspectd.daemon.messages import TICK_S, Absent, Ended, Fire, Fired, FirstFrame, Opened
 from inspectd.daemon.station.ledger import Ledger
 from inspectd.daemon.station.queue import FrameQueue, lose
 from inspectd.driver import Driver, Opening
@@ -98,6 +98,8 @@ class Acquisition(threading.Thread):
             for item in items:
                 self.idle_s = 0
                 if item is not None:
+                    if first and not driver.live:
+                        self._ledger.send(FirstFrame())
                     if first and self._skip_first:
                         item = lose(item, "pipeline_crashed", "this frame ended the station's process twice")
                     if item.tag in self._unanswered:

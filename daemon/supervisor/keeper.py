@@ -57,7 +57,7 @@ class Keeper:
         self._triggers = Triggers()
         self._stopping = asyncio.Event()
         self._announced: Status | None = None
-        self._has_run = False
+        self._has_run = self._began_files = False
         metrics.add_station(self.name)
 
     @property
@@ -69,12 +69,11 @@ class Keeper:
     async def run(self) -> None:
         failures = strikes = 0
         while not self._stopping.is_set():
-            started = time.monotonic()
+            started, self._began_files = time.monotonic(), False
             ended = await self._run_process(skip_first=strikes >= 2)
             last = self.checkpoint
-            at_first_frame = last.acquisition is not None and not last.live and last.next_id == 0
             died = ended.cause in ("station_crashed", "station_stalled")
-            strikes = strikes + 1 if at_first_frame and died else 0
+            strikes = strikes + 1 if died and self._began_files and last.next_id == 0 else 0
             await self._close_books(last, ended)
             if ended.cause == "finished":
                 return
@@ -170,6 +169,8 @@ class Keeper:
                 self._log.info("model loaded", model=message.model, provider=message.provider)
                 if message.fallback:
                     self._log.error("the CPU runs this model in place of CUDA", reason=message.fallback)
+            case messages.FirstFrame():
+                self._began_files = True
             case messages.Absent():
                 self.hopeless = False
                 self._announce("down", message.reason)

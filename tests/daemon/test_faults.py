@@ -48,6 +48,16 @@ def test_after_the_supervisor_is_killed_no_orphan_lives_and_files_resume_exactly
     assert_accounted(daemon.events())
 
 
+def test_killing_a_file_station_that_is_waiting_blames_no_frame(tmp_path):
+    with Daemon(tmp_path, {"files": station({"live": False, "triggered": True})}) as daemon:
+        for _ in range(2):
+            pid = daemon.await_state("files", "running").pid
+            os.kill(pid, signal.SIGKILL)
+            until(lambda pid=pid: daemon.station("files").pid not in (pid, None))
+        daemon.await_state("files", "running")
+        assert client.trigger(daemon.config, "files", wait=True).verdict == "pass"
+
+
 def is_dead(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# The real data sets, which are not part of the project: see docs/training.md.
+DATA ?= ../shared/data
+
+.PHONY: demo install test test-data test-deploy test-install soak soak-short docs
+
+demo: .venv/.runtime
+	$(BIN)/inspectd demo
+
+install: .venv/.all
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest --quiet
+
+test-data: install
+	INSPECTD_DATA=$(DATA) $(BIN)/pytest --quiet -m realdata
+
+# Needs prometheus, promtool and systemd-analyze.
+test-deploy: install
+	$(BIN)/pytest --quiet -m servers
+
+test-install: install
+	$(BIN)/pytest --quiet -m installs
+
+soak: install
+	$(BIN)/python -m tests.soak --minutes 20
+
+soak-short: install
+	$(BIN)/python -m tests.soak --minutes 1
+
+docs: install
+	$(BIN)/python -m docs.generate
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[dev,train,$$(deploy/extras)]"
+	touch $@ .venv/.runtime

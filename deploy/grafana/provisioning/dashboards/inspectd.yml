@@ -1,0 +1,6 @@
+apiVersion: 1
+providers:
+  - name: inspectd
+    type: file
+    options:
+      path: /etc/grafana/inspectd.json

@@ -1,0 +1,21 @@
+-- A journal as format 1 wrote it. Every later version must open it whole.
+BEGIN TRANSACTION;
+CREATE TABLE checkpoints (station TEXT, pipeline TEXT, body TEXT NOT NULL, PRIMARY KEY (station, pipeline));
+INSERT INTO "checkpoints" VALUES('a','scripted','{"station":"a","pipeline":"scripted","driver":"counter","cursor":"MQ==","tracker":"MQ==","acquisition":null,"live":false,"next_id":0,"triggers":[],"owed":[]}');
+CREATE TABLE events (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL);
+INSERT INTO "events" VALUES(1,'status.a.','status','{"type":"status","schema":1,"seq":1,"prev":0,"station":"a","time":"2027-01-02T11:45:30.906222Z","state":"starting","reason":null}');
+INSERT INTO "events" VALUES(2,'status.a.','status','{"type":"status","schema":1,"seq":2,"prev":1,"station":"a","time":"2027-01-02T11:45:31.221439Z","state":"running","reason":null}');
+INSERT INTO "events" VALUES(3,'result.a.','fail','{"type":"result","schema":1,"seq":3,"prev":0,"station":"a","time":"2027-01-02T11:45:31.221139Z","pipeline":"scripted","frame":{"acquisition":1,"id":0,"count":1,"source":null,"tag":null},"verdict":"fail","reason":null,"coverage":1.0,"findings":[{"label":"spot","score":1.0,"box":[4,4,8,8],"measures":{"n":0},"fails":true}],"model":"scripted","latency_ms":0.231,"chainage_m":null}');
+INSERT INTO "events" VALUES(4,'gap.a.','gap','{"type":"gap","schema":1,"seq":4,"prev":0,"station":"a","time":"2027-01-02T11:45:31.239540Z","acquisition":1,"first_id":1,"count":1,"reason":"pipeline_error","detail":"ZeroDivisionError: as scripted","source":null,"tag":null}');
+INSERT INTO "events" VALUES(5,'defect.a.','defect','{"type":"defect","schema":1,"seq":5,"prev":0,"station":"a","time":"2027-01-02T11:45:31.221177Z","pipeline":"scripted","frame":{"acquisition":1,"id":0,"count":1,"source":null,"tag":null},"finding":{"label":"spot","score":1.0,"box":[4,4,8,8],"measures":{"n":0},"fails":true},"defect_id":"1-0-0","evidence":{"picture":"evidence/000000001-a-1-0/defect-0.jpg","raw":"evidence/000000001-a-1-0/raw.tiff","mask":"evidence/000000001-a-1-0/mask.png"}}');
+INSERT INTO "events" VALUES(6,'status.a.','status','{"type":"status","schema":1,"seq":6,"prev":2,"station":"a","time":"2027-01-02T11:45:31.265164Z","state":"finished","reason":null}');
+CREATE TABLE journal (id TEXT NOT NULL);
+INSERT INTO "journal" VALUES('e46dd789-7505-4873-b0a8-b86ab3444e01');
+CREATE TABLE topics (topic TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
+INSERT INTO "topics" VALUES('defect.a.',5);
+INSERT INTO "topics" VALUES('gap.a.',4);
+INSERT INTO "topics" VALUES('result.a.',3);
+INSERT INTO "topics" VALUES('status.a.',6);
+CREATE INDEX events_by_kind ON events (kind);
+COMMIT;
+PRAGMA user_version = 1;
