@@ -11,8 +11,9 @@ import av
 from msgspec import Meta
 
 from inspectd.driver import Driver, DriverSettings, Opening
+from inspectd.drivers.files.demuxer import Packet
 from inspectd.drivers.files.picture import Damage, Place, Refused
-from inspectd.drivers.files.video import Packet, Video
+from inspectd.drivers.files.video import Video
 from inspectd.errors import SourceError
 from inspectd.frame import Frame, Lost
 
@@ -32,7 +33,7 @@ class StreamSettings(DriverSettings, frozen=True, kw_only=True):
     """How long connecting may take."""
     read_timeout_s: Annotated[float, Meta(gt=0, le=3600)] = 3.0
     """How long the stream may be silent before it counts as broken."""
-    options: dict[str, str | int | float] = {}  # noqa: RUF012 (msgspec copies it)
+    options: dict[str, str | int | float] = {}
     """FFmpeg's input options, such as `video_size = "1280x720"` or `rtsp_transport = "udp"`."""
 
     def __post_init__(self) -> None:
@@ -68,6 +69,7 @@ class Stream(Driver):
             "analyzeduration": 1_000_000,
             **settings.options,
         }
+        started = time.monotonic()
         try:
             container = av.open(
                 device[1] if device else settings.url,
@@ -77,7 +79,7 @@ class Stream(Driver):
                 metadata_errors="replace",
             )
         except av.FFmpegError as error:  # Its text quotes the URL.
-            late = isinstance(error, av.ExitError)
+            late = time.monotonic() - started >= settings.open_timeout_s
             cause = f"no answer within {settings.open_timeout_s:g} s" if late else error.strerror
             raise SourceError(f"cannot open {self._address}: {cause}") from None
         try:
@@ -98,8 +100,10 @@ class Stream(Driver):
             if isinstance(item, Damage):
                 reason, self._lagged = "decoder_behind" if self._lagged else "corrupt", False
                 yield Lost(reason=reason, count=item.count)
+            elif item is None:
+                yield None
             else:
-                yield item and Frame(
+                yield Frame(
                     pixels=item.pixels,
                     full_scale=item.full_scale,
                     captured=self._arrived,
@@ -142,7 +146,7 @@ class Stream(Driver):
                     self._inbox.put((time.monotonic(), packet))
             self._inbox.put("the stream ended")
         except av.FFmpegError as error:
-            self._inbox.put(self._end if isinstance(error, av.ExitError) else error.strerror)
+            self._inbox.put(self._end if isinstance(error, av.ExitError) else str(error.strerror))
         finally:
             self._closing.wait()  # The decoder belongs to the container.
             self._video.container.close()

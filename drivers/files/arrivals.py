@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from inspectd.drivers.files import inotify
-from inspectd.drivers.files.folder import Stamp, natural, parent, stamp_of, walk
+from inspectd.drivers.files.folder import Stamp, natural, parent, printable, stamp_of, walk
 from inspectd.drivers.files.formats import holds_images, is_stray
 from inspectd.drivers.files.intake import Entry, Intake
 from inspectd.errors import SourceError
@@ -23,9 +23,15 @@ class Arrivals:
 
     def __init__(self, root: str, intake: Intake) -> None:
         self._root, self._intake = root, intake
-        self._seen = intake.stamps()
+        self._seen: dict[str, Stamp] = {}
 
     def scan(self) -> Iterator[None]:
+        for entry in self._intake.present():
+            self._seen[entry.path] = entry.stamp
+            yield None
+        yield from self._look()
+
+    def _look(self) -> Iterator[None]:
         changed = {}
         for found in self._sweep(walk(self._root)):
             if found:
@@ -76,7 +82,7 @@ class HotFolder(Arrivals):
         self._sweep_due = self._poll_due = 0.0
         self._inotify = inotify.Inotify()
 
-    def scan(self) -> Iterator[None]:
+    def _look(self) -> Iterator[None]:
         started = time.thread_time()
         for found in self._sweep(walk(self._root, self._inotify.watch)):
             if found:
@@ -91,15 +97,15 @@ class HotFolder(Arrivals):
         if idle:
             time.sleep(TICK_S)
         if self._identify() != self._identity:
-            raise SourceError(f"{self._root} was replaced, mounted or unmounted")
+            raise SourceError(f"{printable(self._root)} was replaced, mounted or unmounted")
+        if time.monotonic() >= self._sweep_due:
+            yield from self._look()
         for path in self._noticed():
             if (stamp := stamp_of(path)) is None:
                 self._forget(path)
             elif stamp != self._seen.get(path):
                 self._note(path, stamp)
             yield None
-        if time.monotonic() >= self._sweep_due:
-            yield from self.scan()
         settled = {}
         for path in self._due():
             if (stamp := stamp_of(path)) is None:
@@ -168,11 +174,12 @@ class HotFolder(Arrivals):
         self._doubted.pop(path, None)
         self._open.discard(path)
 
-    def _identify(self) -> int:
+    def _identify(self) -> tuple[int, int]:
         try:
-            return Path(self._root).stat().st_dev
+            status = Path(self._root).stat()
         except OSError as error:
-            raise SourceError(f"{self._root}: {error.strerror}") from None
+            raise SourceError(f"{printable(self._root)}: {error.strerror}") from None
+        return status.st_dev, status.st_ino
 
 
 def _is_gone(path: str) -> bool:

@@ -95,6 +95,7 @@ class Files(Driver):
                     yield from self._next(entry)
                 return
             with closing(HotFolder(self._root, intake, settings.settle_s, opening.shots)) as self._hot:
+                yield from self._hot.scan()
                 while True:
                     yield from self._hot.poll(idle=intake.peek() is None)
                     yield from self._next(entry) if (entry := intake.peek()) else [None]
@@ -121,8 +122,12 @@ class Files(Driver):
 
     def _frames(self, entry: Entry) -> Items:
         start = self._intake.start.get(entry.row, Place())
-        # An item is held until the next is read, since the last one's cursor says that the file is done.
-        held, first = None, not start.frames
+        first = not start.frames
+        if first and self._hot and (yield from formats.ends_early(Path(entry.path), self._settings)):
+            if self._hot.doubt([entry]):
+                return
+            first = False
+        held = None  # Until the next is read, since the last one's cursor says that the file is done.
         for item in self._read(entry, start):
             if item is None:
                 yield None

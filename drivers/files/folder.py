@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from inspectd.drivers.files.formats import is_stray
@@ -55,14 +56,16 @@ def walk(root: str, entering: Callable[[str], None] | None = None) -> Iterator[s
             yield folder
 
 
-def natural(path: str) -> tuple[object, ...]:
+def natural(path: str) -> tuple[str, ...]:
     """Sorts `frame2` before `frame10` in any letter case, and a folder's files before its sub-folders."""
     folder, _, name = path.rpartition("/")
-    return _words(folder.replace("/", "\0")), folder, _words(name.rpartition(".")[0] or name), name
+    return _by_number(folder.replace("/", "\0")), folder, _by_number(name.rpartition(".")[0] or name), name
 
 
-def _words(name: str) -> list[str | int]:
-    return [int(word) if i % 2 else word for i, word in enumerate(re.split(r"(\d+)", name.casefold()))]
+@lru_cache(maxsize=4)
+def _by_number(name: str) -> str:
+    """Each number is led by its length, so that it sorts as text."""
+    return re.sub(r"\d+", lambda n: f"\1{len(str(int(n[0]))):03}{int(n[0])}", name.casefold())
 
 
 def parent(path: str) -> str:

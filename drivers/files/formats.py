@@ -1,7 +1,7 @@
 """Which files hold images, and which library reads each."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,6 +49,8 @@ class Recording(Protocol):
 
     def pictures(self, start: Place, bits: int | None) -> Iterator[Picture | Damage | None]: ...
 
+    def ends_early(self) -> Generator[None, None, bool]: ...
+
 
 def is_stray(name: str) -> bool:
     """Whether a file or folder is hidden, unfinished or an operating system's own."""
@@ -69,11 +71,11 @@ def holds_images(path: str) -> bool:
         return True
     try:
         head = _head(Path(path), 2**16)
-    except IsADirectoryError:
-        return True
     except OSError:
         return kind is not None or Path(path).is_dir()
-    return infrec.holds_pixels(head) if kind else _kind_by_content(head) is not None
+    if kind is None:
+        return _kind_by_content(head) is not None
+    return infrec.holds_pixels(head) if head else path.lower().endswith(".csv")
 
 
 def reader(path: Path) -> Callable[[Path, ReadSettings], AbstractContextManager[Recording]]:
@@ -115,6 +117,15 @@ def read(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture |
             raise Refused("it holds no frames")
     except Exception as error:
         yield damage(error, place, f"after frame {place.frames}: " if place.frames else "")
+
+
+def ends_early(path: Path, settings: ReadSettings) -> Generator[None, None, bool]:
+    """Whether a file opens, but lacks its last frames."""
+    try:
+        with reader(path)(path, settings) as recording:
+            return (yield from recording.ends_early())
+    except Exception:  # `read` reports it.
+        return False
 
 
 def length(path: Path, settings: ReadSettings) -> int | None:

@@ -15,7 +15,7 @@ from inspectd.frame import Pixels
 
 MAX_BYTES = 256 * 2**20  # A 640×480 frame takes 2 MB.
 
-_HEADER = re.compile(r'\by/x[ "]*([\t,;|])', re.IGNORECASE)
+_HEADER = re.compile(r'\by/x[ "]*([\t,;|])[ "]*\d', re.IGNORECASE)
 _NUMBERS = re.compile(r'^(?:[ "]*[-+]?\d[\d.eE+-]*[ "]*[\t,;]){32}', re.MULTILINE)
 
 

@@ -18,11 +18,18 @@ class Inotify:
         self._libc = ctypes.CDLL(None)
         self._fd: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._folders: dict[int, str] = {}
+        self._watches: dict[str, int] = {}
 
     def watch(self, folder: str) -> None:
         mask = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE
         if (watch := self._libc.inotify_add_watch(self._fd, os.fsencode(folder), mask)) >= 0:
-            self._folders[watch] = folder
+            # The folder that had this name before would go on reporting under it.
+            if (earlier := self._watches.get(folder, watch)) != watch and self._folders.get(
+                earlier
+            ) == folder:
+                self._libc.inotify_rm_watch(self._fd, earlier)
+                del self._folders[earlier]
+            self._folders[watch], self._watches[folder] = folder, watch
 
     def notices(self) -> Iterator[tuple[str, str, int]]:
         """The folder, name and mask of each change since the last call."""
@@ -35,7 +42,8 @@ class Inotify:
             watch, mask, _, length = _EVENT.unpack_from(data, offset)
             offset += _EVENT.size + length
             if mask & IGNORED:
-                self._folders.pop(watch, None)
+                if self._watches.get(folder := self._folders.pop(watch, "")) == watch:
+                    del self._watches[folder]
             elif watch in self._folders or mask & OVERFLOW:
                 name = os.fsdecode(data[offset - length : offset].rstrip(b"\0"))
                 yield self._folders.get(watch, ""), name, mask

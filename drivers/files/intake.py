@@ -66,33 +66,37 @@ class Intake:
         """Where to go on in the row that was partly read."""
         try:
             self._db.executescript(_SCHEMA)
-            self._token = self._follow_root()
+            listed = self._db.execute("SELECT token, root FROM list").fetchone()
+            token, before = listed or (secrets.randbits(63), os.fsencode(root))
+            self._token: int = token
             if cursor and cursor.token == self._token:
                 self._position = cursor.row - (cursor.place is not None)
                 self.start = {cursor.row: cursor.place} if cursor.place else {}
-            for entry in self._entries("row > ?", self._position):
-                if not beneath(entry.path, root) or not (keep_unread or entry.row in self.start):
-                    self.withdraw(entry)
+            if not keep_unread:
+                self._db.execute(
+                    "DELETE FROM files WHERE row > ?", (max(self.start, default=self._position),)
+                )
+            if os.fsdecode(before) != root:
+                self._leave(os.fsdecode(before))
+            replace = "REPLACE INTO list (rowid, token, root) VALUES (1, ?, ?)"
+            self._db.execute(replace, (self._token, os.fsencode(root)))
             self.commit()
         except sqlite3.Error:
             self._db.close()
             raise
 
-    def _follow_root(self) -> int:
-        """If the folder was moved, its files are still the ones on the list."""
-        new = os.fsencode(self._root)
-        token, old = self._db.execute("SELECT * FROM list").fetchone() or (secrets.randbits(63), new)
-        before = Path(os.fsdecode(old))
-        if old != new and (not os.path.exists(before) or before.samefile(self._root)):  # noqa: PTH110
-            for entry in self._entries("1"):
-                if beneath(entry.path, str(before)):
-                    moved = new + os.fsencode(entry.path)[len(old) :]
-                    self._db.execute("UPDATE OR REPLACE files SET path = ? WHERE row = ?", (moved, entry.row))
-        self._db.execute("REPLACE INTO list (rowid, token, root) VALUES (1, ?, ?)", (token, new))
-        return int(token)
+    def _leave(self, before: str) -> None:
+        """The path has changed. If the folder was only moved, its files are still the ones on the list."""
+        moved = not os.path.exists(before) or Path(before).samefile(self._root)  # noqa: PTH110 (never raises)
+        for entry in list(self._entries("1")):
+            if moved and beneath(entry.path, before):
+                path = os.fsencode(self._root + entry.path.removeprefix(before))
+                self._db.execute("UPDATE OR REPLACE files SET path = ? WHERE row = ?", (path, entry.row))
+            elif entry.row > self._position and not beneath(entry.path, self._root):
+                self.withdraw(entry)
 
-    def stamps(self) -> dict[str, Stamp]:
-        return {e.path: e.stamp for e in self._entries("NOT gone") if beneath(e.path, self._root)}
+    def present(self) -> Iterator[Entry]:
+        return (entry for entry in self._entries("NOT gone") if beneath(entry.path, self._root))
 
     def knows(self, path: str, stamp: Stamp) -> bool:
         """Whether this version of the file is listed, so that a `chmod` does not have it inspected again."""
@@ -131,7 +135,7 @@ class Intake:
         self._db.execute("PRAGMA wal_checkpoint(FULL)")
 
     def peek(self) -> Entry | None:
-        return next(iter(self._entries("row > ? ORDER BY row LIMIT 1", self._position)), None)
+        return next(self._entries("row > ? ORDER BY row LIMIT 1", self._position), None)
 
     def take(self, entry: Entry, stamp: Stamp | None) -> bool:
         """Move past the next entry, whose file now has `stamp`. False if it is no longer the listed one."""
@@ -150,10 +154,10 @@ class Intake:
     def close(self) -> None:
         self._db.close()
 
-    def _entries(self, where: str, *values: int) -> list[Entry]:
+    def _entries(self, where: str, *values: int) -> Iterator[Entry]:
         query = f"SELECT row, batch, path, size, modified_ns, changed_ns FROM files WHERE {where}"
         rows = self._db.execute(query, values)
-        return [Entry(row, batch, os.fsdecode(path), Stamp(*stamp)) for row, batch, path, *stamp in rows]
+        return (Entry(row, batch, os.fsdecode(path), Stamp(*stamp)) for row, batch, path, *stamp in rows)
 
 
 def _checksum(path: str, size: int) -> int:

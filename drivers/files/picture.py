@@ -85,11 +85,8 @@ def peak(pixels: Pixels) -> float:
 
 
 def full_scale(pixels: Pixels, declared: int | None, bits: int | None, stack_peak: float = 0) -> float:
-    """The value at which these tidy pixels saturate.
-
-    `declared` is what the file says. Writers put 65535 for any data in 16 bits, so that says nothing.
-    """
-    if declared and declared != 65535:
+    """The value at which these tidy pixels saturate. `declared` is what their file says."""
+    if declared:
         return declared
     if pixels.dtype == np.uint8:
         return 255

@@ -51,6 +51,14 @@ class Stack:
                 time_s = None if self.times_s is None else float(self.times_s[index])
                 yield Picture(pixels, scale, place, time_s)
 
+    def ends_early(self) -> Generator[None, None, bool]:
+        try:
+            if self.length > 1:
+                yield from self._tidied(self.length - 1)
+        except Exception:
+            return True
+        return False
+
     def _tidied(self, index: int) -> Generator[None, None, tuple[Pixels, int | None]]:
         def read() -> tuple[Pixels, int | None]:
             pixels, declared = self.read(index)

@@ -66,4 +66,5 @@ def _maxval(data: bytes) -> int | None:
     magic, *numbers = re.sub(rb"#[^\r\n]*", b"", data[:4096]).split(maxsplit=4)
     binary = magic in (b"P5", b"P6")
     maxval = int(numbers[2]) if binary or magic in (b"P2", b"P3") else 0
-    return maxval if binary or maxval > 255 else None  # OpenCV stretches 8-bit text files to 255.
+    # Writers put 65535 for any data in 16 bits, and OpenCV stretches 8-bit text files to 255.
+    return maxval if maxval < 65535 and (binary or maxval > 255) else None

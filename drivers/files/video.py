@@ -1,12 +1,9 @@
 """Video through FFmpeg, which hides damage by design. Here every damaged frame is counted instead."""
 
-from __future__ import annotations
-
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import cast
 
 import av
 import av.logging
@@ -15,6 +12,7 @@ from av.container import InputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
+from inspectd.drivers.files.demuxer import Demuxer, Packet
 from inspectd.drivers.files.picture import (
     MAX_PIXELS,
     Damage,
@@ -27,14 +25,6 @@ from inspectd.drivers.files.picture import (
 )
 from inspectd.drivers.files.stack import ReadSettings
 from inspectd.frame import Pixels
-
-# Some demuxers report damage only in FFmpeg's log. It is read here, and shown nowhere: it may quote a URL.
-av.logging.set_level(av.logging.ERROR)
-av.logging.set_skip_repeated(False)
-logging.getLogger("libav").propagate = False
-logging.getLogger("libav").addHandler(logging.NullHandler())
-
-Packet: TypeAlias = "av.Packet[Any]"
 
 
 class Video:
@@ -53,50 +43,35 @@ class Video:
         self._decoder.options = {"err_detect": strictness, "max_pixels": str(MAX_PIXELS)}
         self._converter = VideoReformatter()
         self._period_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        self._missing = 0
+        # RTSP counts from zero, but its first frame has no time, so FFmpeg takes the second for the start.
+        self._first_pts = 0 if container.format.name == "rtsp" else stream.start_time or 0
+        self._demuxer = Demuxer(container, stream, self._period_s)
         self.length = stream.frames or None
         self.description = f"{stream.width}×{stream.height} {self._decoder.name}"
 
     def pictures(self, start: Place, bits: int | None) -> Iterator[Picture | Damage | None]:
         place = start
-        for item in self.decode(self._packets(), start, bits):
+        for item in self.decode(self._demuxer.packets(), start, bits):
             if item is not None and item.place.frames > start.frames:
                 place = item.place
                 yield item
             else:
                 yield None
-        if self._missing:
-            detail = f"the video is cut off after frame {place.frames}"
-            yield Damage(detail, Place(place.frames + self._missing), self._missing)
+        if missing := self._demuxer.missing:
+            detail = (
+                f"the video is cut off, or lacks frames: {place.frames} of {place.frames + missing} are there"
+            )
+            yield Damage(detail, Place(place.frames + missing), missing)
 
-    def _packets(self) -> Iterator[Packet | None]:
-        """Packets in the file's order, and then how many fewer they were than the file announces."""
-        container, stream = self.container, self.stream
-        demuxer, count, end_s, last_dts, broken = container.demux(), 0, 0.0, 0, False
-        while True:
-            with av.logging.Capture() as log:
-                packet = next(demuxer, None)
-            broken |= any(name == container.format.name for _, name, _ in log)
-            if packet is None:
-                break
-            if packet.pts is not None and packet.time_base:
-                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.size and packet.stream.index == stream.index:
-                if broken:
-                    yield damaged_packet()
-                count, last_dts, broken = count + 1, packet.dts or 0, False
-                yield packet
-        if container.format.name == "avi":  # It announces ticks, of which a frame may take several.
-            ticks = max(1, round(self._period_s / float(stream.time_base or 1)))
-            missing = (stream.frames - 1 - last_dts) // ticks
-        elif "mov" in container.format.name:
-            missing = len(stream.index_entries) - count
-        else:
-            missing = round(((container.duration or 0) / av.time_base - end_s) / self._period_s) * broken
-        self._missing = max(missing, broken)
+    def ends_early(self) -> Generator[None, None, bool]:
+        cut = False
+        for packet in self._demuxer.packets():
+            cut = packet.is_corrupt
+            yield None
+        return cut or self._demuxer.missing > 0
 
     def decode(
-        self, packets: Iterable[Packet | None], start: Place, bits: int | None
+        self, packets: Iterable["Packet | None"], start: Place, bits: int | None
     ) -> Iterator[Picture | Damage | None]:
         """Frames from the key frame at `start` on. Damage spreads, so it lasts until the next key frame."""
         frames, restart = start.key_frame, start[1:]
@@ -121,11 +96,8 @@ class Video:
                 broken, key_pts, before_key = False, packet.pts, number
             elif before_key and not packet.is_discard and _precedes(packet.pts, key_pts):
                 before_key += 1
-            try:
-                broken = packet.is_corrupt
-                decoded = [] if broken else self._decoder.decode(None if ended else packet)
-            except av.FFmpegError:
-                broken, decoded = True, []
+            decoded = None if packet.is_corrupt else self._frames_after(None if ended else packet)
+            broken, decoded = decoded is None, decoded or []
             for frame in decoded:
                 if before_key and _precedes(frame.pts, key_pts):
                     continue  # It draws on frames from before the key frame.
@@ -150,6 +122,15 @@ class Video:
         if (broken or before_key) and number > frames:
             yield _damage(frames, number, restart)
 
+    def _frames_after(self, packet: "Packet | None") -> list[av.VideoFrame] | None:
+        """None if the packet is damaged."""
+        try:
+            with av.logging.Capture() as log:
+                frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            return None
+        return None if any("CRC mismatch" in text for _, _, text in log) else frames
+
     def _picture(self, frame: av.VideoFrame, place: Place, bits: int | None) -> Picture:
         pixels, declared = self._pixels(frame)
         pixels = tidy(np.rot90(pixels, round(frame.rotation / 90)) if frame.rotation else pixels)
@@ -157,7 +138,7 @@ class Video:
         if frame.pts is None or (self._decoder.has_b_frames and self.container.format.name == "avi"):
             time_s = (place.frames - 1) * self._period_s
         else:
-            time_s = float((frame.pts - (self.stream.start_time or 0)) * (self.stream.time_base or 0))
+            time_s = float((frame.pts - self._first_pts) * (self.stream.time_base or 0))
         return Picture(pixels, full_scale(pixels, declared, bits), place, time_s)
 
     def _pixels(self, frame: av.VideoFrame) -> tuple[Pixels, int | None]:
@@ -165,7 +146,9 @@ class Video:
         depth = max(8, *(component.bits for component in layout.components))
         if layout.name.startswith("gray") and depth <= 16:
             order = "u1" if depth == 8 else ">u2" if layout.is_big_endian else "<u2"
-            return _plane(frame, 0, order).copy(), (1 << depth) - 1
+            plane = frame.planes[0]
+            rows = np.frombuffer(cast(bytes, plane), order).reshape(plane.height, -1)[:, : plane.width]
+            return rows[:: -1 if plane.line_size < 0 else 1].copy(), (1 << depth) - 1 if depth < 16 else None
         if depth > 8:
             return self._converter.reformat(frame, format="rgb48le").to_ndarray(), (1 << 16) - 1
         return self._converter.reformat(frame, format="rgb24").to_ndarray(), None
@@ -177,20 +160,7 @@ def open_video(path: Path, settings: ReadSettings) -> Iterator[Video]:
         yield Video(container)
 
 
-def damaged_packet() -> Packet:
-    """Stands for a frame that is known to be lost."""
-    packet: Packet = av.Packet()
-    packet.is_corrupt = True
-    return packet
-
-
-def _plane(frame: av.VideoFrame, index: int, dtype: str) -> Pixels:
-    plane = frame.planes[index]
-    rows = np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
-    return rows[::-1] if plane.line_size < 0 else rows
-
-
-def _then_flush(packets: Iterable[Packet | None]) -> Iterator[Packet | None]:
+def _then_flush(packets: Iterable["Packet | None"]) -> Iterator["Packet | None"]:
     yield from packets
     yield av.Packet()
 
