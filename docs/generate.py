@@ -117,7 +117,7 @@ def schema() -> str:
         replay.ReplayRequest,
         replay.ReplayPage | replay.ReplayRefusal,
     )
-    (event, *_), definitions = msgspec.json.schema_components(messages, "#/$defs/{name}")
+    (event, *_), definitions = msgspec.json.schema_components(messages)
     for name in ("Result", "Defect", "Gap", "Status", "Heartbeat", "Finding", "FrameRef"):
         definitions[name]["required"] = list(definitions[name]["properties"])  # the daemon sends them all
         for field in definitions[name]["properties"].values():
