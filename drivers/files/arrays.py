@@ -22,11 +22,26 @@ def open_npy(path: Path, settings: ReadSettings) -> Iterator[Stack]:
     array = np.lib.format.open_memmap(path, "r")
     shape, dtype, offset, in_rows = array.shape, array.dtype, array.offset, array.flags.c_contiguous
 
-    def part(key: Any) -> Pixels:
+    if not settings.frames_last and in_rows and len(shape) > 2:
+
+        def rows(span: slice) -> Pixels:
+            first, end, _ = span.indices(shape[0])
+            file.seek(offset + first * row_bytes)
+            part = np.empty((end - first, *shape[1:]), dtype)
+            if file.readinto(part.data) < part.nbytes:
+                raise Refused("the file is cut off")
+            return part
+
+        row_bytes = dtype.itemsize * math.prod(shape[1:])
+        with path.open("rb") as file:
+            yield _stack(shape, dtype, rows, False, interleaved=False)
+        return
+
+    def mapped(key: Any) -> Pixels:
         # A mapping of its own for each part, since the pages of a lasting one would pile up in memory.
         return np.array(np.memmap(path, dtype, "r", offset, shape, "C" if in_rows else "F")[key])
 
-    yield _stack(shape, dtype, part, settings.frames_last, interleaved=in_rows == settings.frames_last)
+    yield _stack(shape, dtype, mapped, settings.frames_last, interleaved=True)
 
 
 @contextmanager
@@ -109,4 +124,4 @@ def _stack(
         pixels = block(index // step)[index % step]
         return pixels.copy() if step > 1 else pixels, None  # A view would keep its whole block in memory.
 
-    return Stack(length, height * width, read)
+    return Stack(length, max(height * width, interleaved * math.prod(shape) // 8), read)

@@ -116,6 +116,8 @@ class Files(Driver):
 
     def _read(self, entry: Entry, start: Place) -> Iterator[Picture | Damage | None]:
         stamp = stamp_of(entry.path)
+        if stamp is None and stamp_of(self._root) is None:
+            raise SourceError(f"{printable(self._root)} has gone away")
         if not self._intake.take(entry, stamp) and stamp and (self._hot or start.frames):
             return iter([Damage("it was overwritten before it was inspected", start, reason="removed")])
         return formats.read(Path(entry.path), self._settings, start)

@@ -115,6 +115,8 @@ def read(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture |
                 yield item
         if not place.frames:
             raise Refused("it holds no frames")
+    except ImportError:  # A broken installation is no fault of the file.
+        raise
     except Exception as error:
         yield damage(error, place, f"after frame {place.frames}: " if place.frames else "")
 

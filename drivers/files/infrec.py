@@ -39,7 +39,11 @@ def open_stack(path: Path, settings: ReadSettings) -> Iterator[Stack]:
     if not headers:
         raise Refused("it lacks the `y/x` header row of an InfReC export", "unsupported")
     spans = list(pairwise([*(header.start() for header in headers), len(text)]))
-    yield Stack(len(spans), 0, lambda i: (_temperatures(text[slice(*spans[i])], headers[i][1]), None))
+
+    def read(index: int) -> tuple[Pixels, None]:
+        return _temperatures(text[slice(*spans[index])], headers[index][1]), None
+
+    yield Stack(len(spans), len(text) // len(spans), read)
 
 
 def _temperatures(block: str, delimiter: str) -> Pixels:

@@ -57,18 +57,23 @@ def check_size(height: int, width: int) -> None:
 
 def tidy(pixels: Pixels) -> Pixels:
     """Contiguous H×W or H×W×3 in native byte order, with no alpha, and grey wherever it is grey."""
-    if pixels.ndim == 3:
-        colour = pixels.shape[2] >= 3 and not (_is_grey(pixels[::16, ::16]) and _is_grey(pixels))
-        pixels = pixels[..., :3] if colour else pixels[..., 0]
     if pixels.dtype.kind == "b":
         pixels = pixels * np.uint8(255)
     native = pixels.dtype.newbyteorder("=")
     # OpenCV, and so every pipeline, lacks the other integer types. A float holds their values exactly.
-    return np.ascontiguousarray(pixels, native if native in _KEPT_TYPES else np.promote_types(native, "f4"))
+    pixels = np.ascontiguousarray(pixels, native if native in _KEPT_TYPES else np.promote_types(native, "f4"))
+    return pixels if pixels.ndim == 2 else _grey_or_rgb(pixels)
 
 
-def _is_grey(rgb: Pixels) -> bool:
-    return bool((rgb[..., 0] == rgb[..., 1]).all() and (rgb[..., 1] == rgb[..., 2]).all())
+def _grey_or_rgb(pixels: Pixels) -> Pixels:
+    import cv2
+
+    if pixels.shape[2] == 3 and np.ptp(pixels[::64, ::64], axis=2).any():  # Most colour shows at a glance.
+        return pixels
+    first, *others = cv2.split(pixels)[:3]
+    if len(others) < 2 or all(np.array_equal(first, other) for other in others):
+        return first
+    return pixels if pixels.shape[2] == 3 else cv2.merge([first, *others])
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:

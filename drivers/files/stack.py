@@ -30,8 +30,8 @@ class ReadSettings(DriverSettings, frozen=True, kw_only=True):
 @dataclass(frozen=True, slots=True)
 class Stack:
     length: int
-    area: int
-    """Pixels in one image."""
+    effort: int
+    """What reading one image may cost, counted in pixels to decode."""
     read: Callable[[int], tuple[Pixels, int | None]]
     """An image by its index, with the full scale that the file declares for it."""
     times_s: Pixels | None = None
@@ -64,7 +64,7 @@ class Stack:
             pixels, declared = self.read(index)
             return tidy(pixels), declared
 
-        if self.area < _SLOW_PIXELS:
+        if self.effort < _SLOW_PIXELS:
             return read()
         with ThreadPoolExecutor(1) as pool:
             future = pool.submit(read)

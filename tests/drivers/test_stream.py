@@ -55,7 +55,10 @@ def play(connection, packets):
         units = [unit.rstrip(b"\0") for unit in packet.split(b"\0\0\1")[1:]]
         for unit in units:
             sequence += 1
-            rtp = struct.pack(">BBHII", 0x80, 96 | (unit is units[-1]) << 7, sequence, 3600 * index, 1) + unit
+            rtp = (
+                struct.pack(">BBHII", 0x80, 96 | (unit is units[-1]) << 7, sequence, 54321 + 3600 * index, 1)
+                + unit
+            )
             connection.sendall(struct.pack(">cBH", b"$", 0, len(rtp)) + rtp)
 
 

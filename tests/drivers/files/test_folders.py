@@ -9,7 +9,7 @@ from inspectd.driver import Opening
 from inspectd.drivers.files import FilesSettings, shots
 from inspectd.drivers.files.folder import natural
 from inspectd.errors import SourceError
-from tests.drivers.files.media import mark, marks, noise, read
+from tests.drivers.files.media import mark, marks, noise, read, take
 
 
 @pytest.fixture
@@ -72,6 +72,16 @@ def test_a_path_with_nothing_to_read_is_an_error(tmp_path, name, settings, messa
     os.mkfifo(tmp_path / "pipe.png")
     with pytest.raises(SourceError, match=message):
         FilesSettings(path=tmp_path / name, **settings).open(Opening())
+
+
+def test_a_disk_that_goes_away_is_an_error_and_costs_no_file(tmp_path, folder):
+    items = FilesSettings(path=folder).open(Opening(folder=tmp_path / "state")).frames()
+    (first,) = take(items, 1)
+    folder.rename(tmp_path / "away")
+    with pytest.raises(SourceError, match="has gone away"):
+        take(items, 1)
+    (tmp_path / "away").rename(folder)
+    assert marks(read(folder, folder=tmp_path / "state", cursor=first.cursor)) == [2, 3, 4, 5, 6]
 
 
 def test_a_folder_that_holds_the_state_is_refused(folder):

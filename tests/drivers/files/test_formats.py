@@ -142,6 +142,7 @@ STACKS = {
     "a.npy": save,
     "fortran.npy": lambda path, pixels: np.save(path, np.asfortranarray(pixels)),
     "a.fits": save,
+    "a.fz": lambda path, pixels: fits.CompImageHDU(pixels).writeto(path),
     "a.h5": save,
     "a.tif": lambda path, pixels: cv2.imwritemulti(str(path), list(pixels)),
     "big.tif": lambda path, pixels: tifffile.imwrite(
