@@ -18,8 +18,8 @@ from inspectd.errors import SourceError, TriggerRefused
 from inspectd.frame import Frame, Lost
 
 WAIT_MS = 50
-SOFTWARE_WAIT_MS = 10
-"""A trigger is taken only between waits, so this is the longest that it is delayed."""
+SOFTWARE_WAIT_MS = 20
+"""A trigger is taken only between waits, so it is delayed by up to this. Shorter waits cost idle CPU."""
 PING_S = 0.25
 BUFFERED_S = 0.5
 BUFFERED_BYTES = 256 << 20

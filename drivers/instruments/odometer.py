@@ -140,13 +140,10 @@ def _read(rows: list[_Row], decimal: str, thousands: str) -> list[tuple[float, f
     """The rows up to the first that does not fit these marks."""
     spacers = f"{thousands}' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
     whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{spacers}]\d{{3}})+)"
-    fits = re.compile(
-        rf"[-+\N{{MINUS SIGN}}]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d\d?)?"
-    )
-    plain = str.maketrans(f"{decimal}\N{MINUS SIGN}", ".-", spacers)
-    numbers = []
-    for _, key, chainage in rows:
-        if not (fits.fullmatch(key) and fits.fullmatch(chainage)):
-            break
-        numbers.append((float(key.translate(plain)), float(chainage.translate(plain))))
-    return numbers
+    number = rf"[-+\N{{MINUS SIGN}}]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d\d?)?"
+    # All rows are matched and converted as one text, which is several times faster than cell by cell.
+    fitting = re.match(rf"(?:{number}\t{number}\n)*+", "".join(f"{r.key}\t{r.chainage}\n" for r in rows))
+    assert fitting
+    plain = fitting[0].translate(str.maketrans(f"{decimal}\N{MINUS SIGN}", ".-", spacers))
+    values = list(map(float, plain.split()))
+    return list(zip(values[0::2], values[1::2], strict=True))

@@ -81,7 +81,7 @@ class ShotCutter:
     def _measure(self, pixels: Pixels) -> tuple[float, bool]:
         size = max(pixels.shape[1] // 4, 1), max(pixels.shape[0] // 4, 1)
         thumbnail = cv2.resize(pixels.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        cv2.patchNaNs(thumbnail, 0)
+        thumbnail[~np.isfinite(thumbnail)] = 0  # Exports mark dead pixels so.
         level, jumped = cv2.mean(thumbnail)[0], False
         if self._last and self._thumbnail is not None:
             least = _least_jump(pixels, level)
@@ -132,7 +132,7 @@ class ShotCutter:
             media_s=flash.frame.media_s,
             count=end - exposures[0].number,
             source=flash.frame.source,
-            fault=fault or next((e.frame.fault for e in exposures if e.frame.fault), None),
+            fault=fault,
             cursor=last.cursor,
         )
 

@@ -70,3 +70,9 @@ def test_only_lost_frames_that_matter_spoil_a_shot(lost, fault):
     (shot,) = cut(sequence(cold(10), cooling(70)), lost)
     assert shot.fault == fault
     assert shot.count == len(shot.pixels) + len(lost) == len(shot.times) + len(lost)
+
+
+def test_a_flash_is_found_in_degrees_with_dead_pixels():
+    images = sequence(cold(9), cooling()) / 100 - 273.15
+    images[:, 3, 3] = np.nan
+    assert [shot.fault for shot in cut(images)] == [None]

@@ -1,3 +1,6 @@
+import http.server
+import io
+import threading
 import time
 
 import av
@@ -5,7 +8,7 @@ import numpy as np
 import pytest
 
 from inspectd.driver import Opening
-from inspectd.errors import SettingsError
+from inspectd.errors import SettingsError, SourceError
 from inspectd.frame import Frame
 
 TRACK = np.zeros((10, 16, 16), np.uint8)
@@ -15,15 +18,19 @@ def chainages(items):
     return [item.chainage_m for item in items if isinstance(item, Frame)]
 
 
+def write_video(file, format=None):
+    """Ten frames, at 25 frames/s."""
+    with av.open(file, "w", format) as video:
+        stream = video.add_stream("mpeg4", rate=25, width=16, height=16)
+        for image in [*TRACK, None]:
+            video.mux(stream.encode(None if image is None else av.VideoFrame.from_ndarray(image, "gray")))
+
+
 @pytest.fixture
 def videos(rig):
-    """Two videos of ten frames, at 25 frames/s."""
     (rig.folder / "run").mkdir()
     for name in ("1.avi", "2.avi"):
-        with av.open(rig.folder / "run" / name, "w") as video:
-            stream = video.add_stream("mpeg4", rate=25, width=16, height=16)
-            for image in [*TRACK, None]:
-                video.mux(stream.encode(None if image is None else av.VideoFrame.from_ndarray(image, "gray")))
+        write_video(rig.folder / "run" / name)
     (rig.folder / "odometer.csv").write_text("time_s,chainage_m\n0,0\n1,-50\n")
 
 
@@ -66,6 +73,23 @@ def test_a_car_at_constant_speed_moves_on_during_a_break_but_not_overnight(
     now += away_s
     rig.open("track-car", resumed, speed_m_s=10)
     assert chainages(rig.take()) == pytest.approx([chainage])
+
+
+def test_a_stream_gives_chainage_until_it_breaks(rig):
+    clip = io.BytesIO()
+    write_video(clip, format="nut")
+
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + clip.getvalue())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/"
+        rig.open("track-car", url=url, url_options={"http_proxy": ""}, speed_m_s=25, start_m=7)
+        assert chainages(rig.take(10)) == pytest.approx(7 + np.arange(10))
+        with pytest.raises(SourceError, match="broke off"):
+            rig.wait(10)
 
 
 def test_a_stack_needs_a_frame_rate_to_go_by_speed(rig):

@@ -48,7 +48,6 @@ def test_a_camera_is_inspecting_within_5_s_of_its_return_and_its_neighbour_loses
             returned = time.monotonic()
             daemon.await_state("camera", "running")
             daemon.await_events("result", station="camera", after=daemon.events()[-1]["seq"])
-            print(fault.name, text, f"{time.monotonic() - returned:.2f} s")
             assert time.monotonic() - returned < 5
             assert log.read_text().count("ExposureTime 120") == number
         assert daemon.stop() == 0
