@@ -15,7 +15,7 @@ from inspectd.frame import Pixels
 
 MAX_BYTES = 256 * 2**20  # A 640×480 frame takes 2 MB.
 
-_HEADER = re.compile(r'\by/x[ "]*([\t,;|])[ "]*\d', re.IGNORECASE)
+_HEADER = re.compile(r'(?<![^\r\n])[^\w\r\n]{0,16}(y/x)[ "]*([\t,;|])', re.IGNORECASE | re.ASCII)
 _NUMBERS = re.compile(r'^(?:[ "]*[-+]?\d[\d.eE+-]*[ "]*[\t,;]){32}', re.MULTILINE)
 
 
@@ -38,10 +38,10 @@ def open_stack(path: Path, settings: ReadSettings) -> Iterator[Stack]:
     headers = list(_HEADER.finditer(text))
     if not headers:
         raise Refused("it lacks the `y/x` header row of an InfReC export", "unsupported")
-    spans = list(pairwise([*(header.start() for header in headers), len(text)]))
+    spans = list(pairwise([*(header.start(1) for header in headers), len(text)]))
 
     def read(index: int) -> tuple[Pixels, None]:
-        return _temperatures(text[slice(*spans[index])], headers[index][1]), None
+        return _temperatures(text[slice(*spans[index])], headers[index][2]), None
 
     yield Stack(len(spans), len(text) // len(spans), read)
 
@@ -49,15 +49,17 @@ def open_stack(path: Path, settings: ReadSettings) -> Iterator[Stack]:
 def _temperatures(block: str, delimiter: str) -> Pixels:
     if delimiter != ",":
         block = block.replace(",", ".")  # Temperatures have no thousands, so a comma is a decimal one.
-    lines = (line.rstrip(delimiter + " ") for line in block.splitlines())
+    lines = (line.strip(delimiter + " ") for line in block.splitlines())
     header, *rows = filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    rows = [row for row in rows if re.fullmatch(r"\d+(\.0*)?", row[0].strip())]  # Others are notes.
+    rows = [
+        row for row in rows if row[0][:1].isdigit() or len(row) >= max(3, len(header) - 1)
+    ]  # Others are notes.
     if len(rows) < 2:
         raise Refused("it is cut off after its header")
     pixels = np.empty((len(rows), len(header) - 1), np.float32)
     for y, (label, *cells) in enumerate(rows):
-        if float(label) != float(rows[0][0]) + y:
-            raise Refused(f"row {label} follows row {rows[y - 1][0]}")
+        if not label.strip().isdecimal() or int(label) != int(rows[0][0]) + y:
+            raise Refused(f"row {label} follows {f'row {rows[y - 1][0]}' if y else 'the header'}")
         if len(cells) != pixels.shape[1]:
             raise Refused(f"row {label} has {len(cells)} values, and the header has {pixels.shape[1]}")
         try:

@@ -39,6 +39,7 @@ def test_an_export_gives_its_temperatures_however_it_was_saved(tmp_path, data):
         (export()[:-5], "cut off in its last value"),
         (export().replace("25.75", "over"), "row 1: could not convert string to float: 'over'"),
         (export().replace("\n1\t", "\n2\t"), "row 2 follows row 0"),
+        (export().replace("\n1\t", "\n\t") + "2\t1\t2\t3\n", "row 24.00 follows row 0"),
         ("", "empty"),
         ("23.5," * 320, "lacks the `y/x` header"),
     ],
