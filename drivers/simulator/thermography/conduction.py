@@ -52,7 +52,7 @@ def faces(thickness_mm: float) -> Pixels:
 
 def surface_rise(plate: Plate, times: Pixels) -> Pixels:
     """T×H×W at rising `times` after an instant flash, in units of what a deep plate shows after 1 s."""
-    field = np.zeros((*plate.absorbed.shape, LAYERS), np.float32)
+    field: Pixels = np.zeros((*plate.absorbed.shape, LAYERS), np.float32)
     field[..., 0] = plate.absorbed * np.sqrt(np.pi * plate.diffusivity_mm2_s) / faces(plate.thickness_mm)[1]
     steps = np.diff(times, prepend=0)
     sound = _propagators(plate, None, steps)

@@ -1,0 +1,78 @@
+"""Trains the thermography detector, and chooses its threshold on plates that it has not seen."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from inspectd.dataset import DatasetError, Sample
+from inspectd.pipelines.evaluation import FAINTEST, Evaluator, Figures, Outcome
+from inspectd.pipelines.inference.detector import Detector, bounding_box, padded
+from inspectd.pipelines.inference.metadata import ModelInfo
+from inspectd.pipelines.inference.runner import Runner
+from inspectd.pipelines.thermography.labels import DEFECT, DOUBTFUL
+from inspectd.pipelines.thermography.locate import locate
+from inspectd.pipelines.thermography.planes import CHANNELS
+from inspectd.pipelines.thermography.training.examples import Batches, Example, prepare
+from inspectd.pipelines.training.detector import DenseDetector, detection_loss
+from inspectd.pipelines.training.export import export
+from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
+
+STAGES = ((16, 1), (32, 2), (32, 2), (48, 2))
+INFO = ModelInfo(
+    pipeline="thermography",
+    labels=(DEFECT,),
+    thresholds=(FAINTEST,),
+    channels=CHANNELS,
+    deviation=24,
+    heights=(144, 240, 512),
+    widths=(144, 320, 640),
+    stride=2,
+    multiple=2 ** len(STAGES),
+    margin=64,
+)
+
+
+class ThermographyTraining(TrainingSettings, frozen=True, kw_only=True):
+    """Training of the thermography detector. The published methods need none."""
+
+    false_findings: Annotated[float, Meta(ge=0)] = 0.04
+    """The threshold is the lowest that gives at most this many false findings a validation plate."""
+
+    def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
+        parts = [hold_back(samples, self) for samples in datasets]
+        training, validation = (
+            [example for part in parts for sample in part[side] if (example := prepare(sample))]
+            for side in (0, 1)
+        )
+        if not (training and validation):
+            raise DatasetError("too few shots show cooling: one is needed to learn from, and one to validate")
+        network = fit(
+            lambda: DenseDetector(INFO, STAGES), Batches(training, self.batch, INFO), detection_loss, self
+        )
+
+        probe = padded(validation[0].levels[0].planes, INFO)[None]
+        with tempfile.TemporaryDirectory() as folder:
+            export(network, INFO, probe, draft := Path(folder, "draft.onnx"))
+            detector = Detector(Runner(draft, "cpu"), 0.2)
+        outcomes = [_outcome(detector, example) for example in validation]
+        for threshold in (np.arange(30, 96) / 100).tolist():
+            figures = Evaluator(doubtful=DOUBTFUL).figures([o.above(threshold) for o in outcomes])
+            if float(figures["false_findings_per_frame"] or 0) <= self.false_findings:
+                break
+        export(network, msgspec.structs.replace(INFO, thresholds=(threshold,)), probe, out)
+        left_out = sum(map(len, datasets)) - len(training) - len(validation)
+        return {"threshold": threshold, "left_out_as_not_inspectable": left_out, **figures}
+
+
+def _outcome(detector: Detector, example: Example) -> Outcome:
+    size = example.levels[0].planes.shape[1:]
+    findings = [
+        d.finding(bounding_box(np.reshape(d.corners, (2, 2)), *size))
+        for d in locate(detector, example.levels)
+    ]
+    return Outcome(truths=example.truths, findings=findings, rank=findings[0].score if findings else 0)
