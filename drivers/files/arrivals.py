@@ -15,7 +15,7 @@ from inspectd.errors import SourceError
 TICK_S = 0.05
 PATIENCE = 10  # A file that does not decode is awaited this many times as long as one that does.
 OPEN_S = 600  # How long a file may stay unchanged while its writer is known to hold it open.
-SWEEP_SHARE = 0.003  # Of one core. Sweeps find what notices miss, such as files written to a network share.
+SWEEP_SHARE = 0.002  # Of one core. Sweeps find what notices miss, such as files written to a network share.
 
 
 class Arrivals:
@@ -75,6 +75,7 @@ class HotFolder(Arrivals):
         """With `by_folder`, a folder's files are admitted together, once all of them have settled."""
         super().__init__(root, intake)
         self._settle_s, self._by_folder = settle_s, by_folder
+        self._folder = Path(root)
         self._identity = self._identify()
         self._unsettled: dict[str, float] = {}  # When each file is due, on the monotonic clock.
         self._open: set[str] = set()
@@ -176,7 +177,7 @@ class HotFolder(Arrivals):
 
     def _identify(self) -> tuple[int, int]:
         try:
-            status = Path(self._root).stat()
+            status = self._folder.stat()
         except OSError as error:
             raise SourceError(f"{printable(self._root)}: {error.strerror}") from None
         return status.st_dev, status.st_ino

@@ -179,14 +179,12 @@ class Files(Driver):
         if shot.flaw:
             path, damage = shot.flaw
             return None if self._awaited(entries, damage) else _lost(path, damage, shot.count, cursor)
-        pixels = shot.pixels()
         return Frame(
-            pixels=pixels,
+            pixels=shot.pixels(),
             full_scale=shot.full_scale,
             times=shot.times_s(self._settings.frame_rate_hz),
             count=shot.count,
             source=printable(source),
-            fault=_fault(pixels),
             cursor=cursor,
         )
 
@@ -213,5 +211,8 @@ def _lost(path: str, damage: Damage, count: int, cursor: bytes) -> Lost:
 
 
 def _fault(pixels: Pixels) -> str | None:
-    """No comparison with NaN is true, so a pipeline would find no defect in it."""
+    """No comparison with NaN is true, so a pipeline would find no defect in it.
+
+    Shots are exempt: infrared exports mark dead pixels so, and thermography allows for them.
+    """
     return "not_finite" if pixels.dtype.kind == "f" and not np.isfinite(pixels).all() else None

@@ -118,7 +118,7 @@ def read(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture |
     except ImportError:  # A broken installation is no fault of the file.
         raise
     except Exception as error:
-        yield damage(error, place, f"after frame {place.frames}: " if place.frames else "")
+        yield damage(error, place, f"from frame {place.frames} on: " if place.frames else "")
 
 
 def ends_early(path: Path, settings: ReadSettings) -> Generator[None, None, bool]:

@@ -51,9 +51,7 @@ def _temperatures(block: str, delimiter: str) -> Pixels:
         block = block.replace(",", ".")  # Temperatures have no thousands, so a comma is a decimal one.
     lines = (line.strip(delimiter + " ") for line in block.splitlines())
     header, *rows = filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    rows = [
-        row for row in rows if row[0][:1].isdigit() or len(row) >= max(3, len(header) - 1)
-    ]  # Others are notes.
+    rows = [row for row in rows if re.match(r"[-+\d]", row[0])]  # Others are notes and totals.
     if len(rows) < 2:
         raise Refused("it is cut off after its header")
     pixels = np.empty((len(rows), len(header) - 1), np.float32)

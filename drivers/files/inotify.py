@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 
 MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x2, 0x4, 0x8, 0x40, 0x80, 0x100, 0x200
 OVERFLOW, IGNORED, IS_FOLDER = 0x4000, 0x8000, 0x40000000
@@ -33,10 +34,10 @@ class Inotify:
 
     def notices(self) -> Iterator[tuple[str, str, int]]:
         """The folder, name and mask of each change since the last call."""
-        try:
-            data = os.read(self._fd, 2**20)
-        except OSError:  # There is none, or no inotify.
-            return
+        data = b""
+        with suppress(OSError):  # There is no more, or no inotify.
+            while len(data) < 2**22:
+                data += os.read(self._fd, 2**16)
         offset = 0
         while offset < len(data):
             watch, mask, _, length = _EVENT.unpack_from(data, offset)

@@ -89,7 +89,7 @@ def peak(pixels: Pixels) -> float:
     return highest if np.isfinite(highest) else float(pixels.max(initial=0, where=np.isfinite(pixels)))
 
 
-def full_scale(pixels: Pixels, declared: int | None, bits: int | None, stack_peak: float = 0) -> float:
+def full_scale(pixels: Pixels, declared: float | None, bits: int | None, stack_peak: float = 0) -> float:
     """The value at which these tidy pixels saturate. `declared` is what their file says."""
     if declared:
         return declared

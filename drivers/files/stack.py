@@ -32,7 +32,7 @@ class Stack:
     length: int
     effort: int
     """What reading one image may cost, counted in pixels to decode."""
-    read: Callable[[int], tuple[Pixels, int | None]]
+    read: Callable[[int], tuple[Pixels, float | None]]
     """An image by its index, with the full scale that the file declares for it."""
     times_s: Pixels | None = None
 
@@ -46,7 +46,7 @@ class Stack:
                     stack_peak = yield from self._sampled_peak()
                 scale = full_scale(pixels, declared, bits, stack_peak or 0)
             except Exception as error:
-                yield damage(error, place, f"frame {index + 1}: " if self.length > 1 else "")
+                yield damage(error, place, f"frame {index}: " if self.length > 1 else "")
             else:
                 time_s = None if self.times_s is None else float(self.times_s[index])
                 yield Picture(pixels, scale, place, time_s)
@@ -59,8 +59,8 @@ class Stack:
             return True
         return False
 
-    def _tidied(self, index: int) -> Generator[None, None, tuple[Pixels, int | None]]:
-        def read() -> tuple[Pixels, int | None]:
+    def _tidied(self, index: int) -> Generator[None, None, tuple[Pixels, float | None]]:
+        def read() -> tuple[Pixels, float | None]:
             pixels, declared = self.read(index)
             return tidy(pixels), declared
 

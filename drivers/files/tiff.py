@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
 from inspectd.drivers.files.picture import Refused, check_size, upright
 from inspectd.drivers.files.stack import ReadSettings, Stack
 from inspectd.frame import Pixels
+
+
+class _Evidence(msgspec.Struct):
+    """The description of the raw pixels that a station keeps of a defect."""
+
+    full_scale: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    times: list[float] | None = None
 
 
 @contextmanager
@@ -41,12 +50,21 @@ def open_stack(path: Path, settings: ReadSettings) -> Iterator[Stack]:
         while whole and listed > lead + 1 and pages[listed - 1].aspage().is_reduced:
             listed -= 1
 
-        def read(index: int) -> tuple[Pixels, int | None]:
+        try:
+            evidence = msgspec.json.decode(first.description, type=_Evidence)
+        except msgspec.DecodeError:
+            evidence = _Evidence()
+
+        def read(index: int) -> tuple[Pixels, float | None]:
             if index == listed:
                 raise Refused("the TIFF file is cut off, and this and any later pages are missing")
-            return _decode(pages[lead + index].aspage(), file.size)
+            pixels, declared = _decode(pages[lead + index].aspage(), file.size)
+            return pixels, evidence.full_scale or declared
 
-        yield Stack(listed - lead + (not whole), area, read)
+        length = listed - lead + (not whole)
+        yield Stack(
+            length, area, read, np.array(evidence.times) if len(evidence.times or ()) == length else None
+        )
 
 
 def _decode(page: TiffPage, file_size: int) -> tuple[Pixels, int | None]:

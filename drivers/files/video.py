@@ -170,4 +170,5 @@ def _precedes(pts: int | None, other: int | None) -> bool:
 
 
 def _damage(first: int, end: int, restart: tuple[int, ...]) -> Damage:
-    return Damage(f"frames {first + 1} to {end} are corrupt", Place(end, *restart), end - first)
+    detail = f"frame {first} is corrupt" if end - first == 1 else f"frames {first} to {end - 1} are corrupt"
+    return Damage(detail, Place(end, *restart), end - first)

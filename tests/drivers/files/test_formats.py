@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from inspectd.daemon.station.evidence import _save_raw
 from inspectd.driver import Opening
 from inspectd.drivers.files import FilesSettings, stack
 from inspectd.errors import SourceError
@@ -182,6 +183,15 @@ def test_tiff_previews_planes_and_inverted_grey(tmp_path):
     colour, grey = read(tmp_path / "a.tif")
     assert np.array_equal(colour.pixels, pixels)
     assert np.array_equal(grey.pixels, pixels[..., 0])
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("u2", 65535), ("u2", 1023), ("f4", 655.35)])
+def test_a_stations_raw_evidence_reads_back_as_it_was(tmp_path, dtype, scale):
+    shot = Frame(pixels=noise(3, 8, 9).astype(dtype), full_scale=scale, times=np.array([-0.1, 0, 0.3]))
+    _save_raw(tmp_path / "raw.tiff", shot)
+    again = only(tmp_path, shots=True)
+    assert np.array_equal(again.pixels, shot.pixels)
+    assert (again.full_scale, again.times.tolist()) == (scale, [-0.1, 0, 0.3])
 
 
 def test_hdf5_says_which_datasets_to_choose_from(tmp_path):

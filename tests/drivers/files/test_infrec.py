@@ -22,7 +22,7 @@ def export(celsius=CELSIUS):
         export().replace("\t", ",").replace("\n", "").encode(),
         export().replace("\t", "; ").replace(".", ",").encode(),
         "\n".join('"' + line.replace("\t", '","') + '"' for line in export().split("\t\r\n")).encode(),
-        export().replace(".", ",").replace("\t", ";").encode() + b";;;\r\nMax;100\r\n",
+        export().replace(".", ",").replace("\t", ";").encode() + b";;;\r\nMax;24;25,75;100\r\n",
     ],
     ids=["shift-jis", "utf-16", "trimmed", "commas", "decimal-commas", "quoted", "footer"],
 )
