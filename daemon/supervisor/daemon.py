@@ -119,7 +119,7 @@ class Daemon:
         while not self._stopping.is_set():
             self._wake.clear()
             async with self._changing:
-                if self._reload_wanted and self._path:
+                if self._reload_wanted and self._path and not self._recorder.failure:
                     self._reload_wanted = False
                     await self._reload(self._path)
                 elif self._stations.ended:
@@ -179,7 +179,8 @@ class Daemon:
 
     async def _reset(self, name: str) -> Path:
         keeper = self._stations[name]
-        self._require_journal()
+        if self._recorder.failure:
+            raise InspectdError("a station cannot be reset while the journal cannot be written")
         books.require_history(keeper.checkpoint)
         await self._stations.drain([name])
         try:
@@ -200,7 +201,6 @@ class Daemon:
     async def _reload(self, path: Path) -> None:
         systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
-            self._require_journal()
             config, changed = await reloading.prepare(path, self._config, self._stations.fingerprints)
         except Exception as error:
             self._reload_error = describe(error)
@@ -219,7 +219,3 @@ class Daemon:
             log.info("reloaded", restarted=changed, removed=removed)
         self._metrics.config_ok.set(self._reload_error is None)
         systemd.notify("READY=1")
-
-    def _require_journal(self) -> None:
-        if self._recorder.failure:
-            raise InspectdError("stations cannot be restarted while the journal cannot be written")

@@ -107,9 +107,9 @@ class Daemon:
         return self.start()
 
     def __exit__(self, kind, *_):
-        self.kill()
         if kind:
-            print(self.log_file.read_text()[-6000:])
+            print(self.log_file.read_text()[-6000:], self.status())
+        self.kill()
 
     def status(self):
         with suppress(client.DaemonUnreachable):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspectd.config import read
 from inspectd.daemon.config import load
 from inspectd.daemon.logs import redact
 from inspectd.errors import SettingsError
@@ -74,8 +75,8 @@ def test_a_file_from_notepad_loads_and_its_paths_start_at_the_file(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(DEPLOY.rglob("*.toml")), ids=lambda path: path.name)
-def test_the_examples_load_and_stay_on_loopback(path):
-    file = load(path).file
+def test_the_examples_stay_on_loopback(path):
+    file = read(path)
     assert all("127.0.0.1" in bind for bind in (file.events.bind, file.events.replay_bind, file.metrics.bind))
 
 

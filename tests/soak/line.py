@@ -87,10 +87,14 @@ class Line:
         self.daemon.start()
 
     def kill_station(self):
-        self._signal_a_station(signal.SIGKILL)
+        name = self._victim()
+        with suppress(ProcessLookupError):
+            os.kill(until(lambda: self.daemon.station(name).pid), signal.SIGKILL)
 
     def freeze_station(self):
-        self._signal_a_station(signal.SIGSTOP, among=["camera-1", "camera-2", "rail"])
+        name = self.random.choice(["camera-1", "camera-2", "rail"])
+        with suppress(ProcessLookupError):
+            os.kill(self.daemon.await_state(name, "running", 60).pid, signal.SIGSTOP)
 
     def unplug_cameras(self):
         self._switch("unplug_file", self.random.uniform(0.3, 3))
@@ -130,13 +134,8 @@ class Line:
     def subscriber_sticks(self):
         self.random.choice(self.followers).stuck_s = self.random.uniform(1, 8)
 
-    def _victim(self, among=None):
-        return self.random.choice(among or [name for name in self.stations if name != STEADY])
-
-    def _signal_a_station(self, number, among=None):
-        name = self._victim(among)
-        with suppress(ProcessLookupError):
-            os.kill(until(lambda: self.daemon.station(name).pid), number)
+    def _victim(self):
+        return self.random.choice([name for name in self.stations if name != STEADY])
 
     def _switch(self, name, seconds):
         self.switches[name].touch()
