@@ -18,6 +18,7 @@ from inspectd.errors import SourceError
 from inspectd.frame import Frame, Lost
 
 MAX_LAG_S = 2.0  # Packets that have waited longer for the decoder are dropped, so that memory is bounded.
+UNDECODABLE_S = 30.0  # Longer than any camera leaves between key frames.
 
 _DEVICE = re.compile(r"(?:v4l2://)?(/.+)")
 # An `@` after the host means that a password holds a `/`, and FFmpeg would then send part of it to DNS.
@@ -90,12 +91,13 @@ class Stream(Driver):
         self.description = f"{self._address}, {self._video.description}"
         self._read_timeout_s = settings.read_timeout_s
         self._inbox: queue.SimpleQueue[tuple[float, Packet] | str] = queue.SimpleQueue()
-        self._arrived = 0.0
+        self._arrived = self._pictured = 0.0
         self._closing = threading.Event()
         self._receiver = threading.Thread(target=self._receive, name="stream", daemon=True)
 
     def frames(self) -> Iterator[Frame | Lost | None]:
         self._receiver.start()
+        self._pictured = time.monotonic()
         for item in self._video.decode(self._packets(), Place(), bits=None):
             if isinstance(item, Damage):
                 reason, self._lagged = "decoder_behind" if self._lagged else "corrupt", False
@@ -103,6 +105,7 @@ class Stream(Driver):
             elif item is None:
                 yield None
             else:
+                self._pictured = time.monotonic()
                 yield Frame(
                     pixels=item.pixels,
                     full_scale=item.full_scale,
@@ -131,6 +134,9 @@ class Stream(Driver):
                 self._end = received
                 return
             self._arrived, packet = received
+            if self._arrived - self._pictured > UNDECODABLE_S + self._read_timeout_s:
+                self._end = "data arrives, but none of it decodes"
+                return
             if time.monotonic() - self._arrived > MAX_LAG_S:
                 packet.is_corrupt = self._lagged = True
             if joined := joined or packet.is_keyframe:  # What precedes the first key frame is not a loss.

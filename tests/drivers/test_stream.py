@@ -121,6 +121,14 @@ def test_joining_between_key_frames_is_no_loss_but_damage_is(recording):
     assert np.array_equal([frame.pixels for frame in items], pixels[10:30] + pixels[40:])
 
 
+def test_a_stream_that_never_decodes_counts_as_broken(recording, monkeypatch):
+    monkeypatch.setattr(video, "UNDECODABLE_S", -3)
+    with camera([recording[0][0][:900], *recording[0][1:10] * 6]) as settings:
+        items, message = until_broken(settings)
+    assert not any(hasattr(item, "pixels") for item in items)
+    assert message.endswith("none of it decodes")
+
+
 def test_what_the_decoder_cannot_keep_up_with_is_counted(recording, monkeypatch):
     with camera(recording[0], then="close") as settings, closing(settings.open(Opening())) as driver:
         items, seen = driver.frames(), []

@@ -1,3 +1,5 @@
+import os
+
 import av
 import numpy as np
 import pytest
@@ -106,7 +108,8 @@ def test_deep_video_keeps_its_bits(tmp_path, pix_fmt, scale):
 
 def test_video_is_rgb_and_stands_as_players_show_it(tmp_path):
     pixels = noise(2, 16, 24, 3)
-    frames = read(film(tmp_path / "a.mov", pixels, "png", "rgb24", rotation=90))
+    path = film(tmp_path / "a.mov", pixels, "png", "rgb24", rotation=90)
+    frames = read(path.rename(tmp_path / os.fsdecode(b"caf\xe9 100%d: #1.MOV")))
     assert np.array_equal([frame.pixels for frame in frames], np.rot90(pixels, axes=(1, 2)))
 
 
