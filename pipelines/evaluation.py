@@ -1,7 +1,7 @@
 """Scores a pipeline's findings against a labelled set, by box and by frame. It needs no torch."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -29,6 +29,9 @@ class Outcome:
     """The highest score of any defect, however far below the threshold."""
     judged: bool = True
 
+    def above(self, threshold: float) -> "Outcome":
+        return replace(self, findings=[finding for finding in self.findings if finding.score >= threshold])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluator:
@@ -54,6 +57,16 @@ class Evaluator:
             )
             outcomes.append(outcome)
         return {"model": pipeline.model, **self.figures(outcomes)}
+
+    def best_threshold(self, outcomes: Sequence[Outcome]) -> float:
+        """Where the F1 score by defect is best. Smoothing keeps it from resting on one finding."""
+        thresholds = np.arange(10, 91) / 100
+        scores = []
+        for threshold in thresholds:
+            figures = self.figures([outcome.above(threshold) for outcome in outcomes])
+            recall, precision = float(figures["recall"] or 0), float(figures["precision"] or 0)
+            scores.append(2 * precision * recall / (precision + recall + 1e-9))
+        return float(thresholds[np.convolve(np.pad(scores, 7, "edge"), np.hanning(15), "valid").argmax()])
 
     def figures(self, outcomes: Sequence[Outcome]) -> Figures:
         defective: list[float] = []

@@ -109,7 +109,7 @@ def decode(
         ys, xs = ys[order], xs[order]
         reach = np.exp(maps[-4:, ys, xs].T.clip(max=10)) * (-1, -1, 1, 1)
         boxes = ((np.stack([xs, ys, xs, ys], 1) + 0.5 + reach) * info.stride).clip(0, (width, height) * 2)
-        for n in _distinct(boxes):
+        for n in distinct(boxes):
             score = round(1 / (1 + math.exp(-logits[ys[n], xs[n]])), 4)
             found.append(Detection(label, score, tuple(boxes[n].tolist()), label not in info.harmless))
     return sorted(found, key=lambda detection: -detection.score)
@@ -122,7 +122,8 @@ def bounding_box(points: Pixels, height: int, width: int) -> Box:
     return x, y, max(min(round(right), width) - x, 1), max(min(round(bottom), height) - y, 1)
 
 
-def _distinct(boxes: Pixels) -> Iterator[int]:
+def distinct(boxes: Pixels) -> Iterator[int]:
+    """The indices of those N×4 corners, strongest first, that are not part of an earlier one."""
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
     free = np.ones(len(boxes), bool)
     for n, box in enumerate(boxes):

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from inspectd.frame import Frame
 from inspectd.pipeline import Inspection, Pipeline
-from inspectd.pipelines.inference.detector import Detection, Detector
+from inspectd.pipelines.inference.detector import Detector
 from inspectd.pipelines.inference.model import ModelPipeline, ModelSettings
 from inspectd.pipelines.rail.head import find_head
-from inspectd.pipelines.rail.quality import unjudgeable
-from inspectd.pipelines.rail.strip import BLOCK, mapped, planes, rectify
+from inspectd.pipelines.rail.quality import blanked, unjudgeable
+from inspectd.pipelines.rail.strip import mapped, planes, rectify
 
 SHIPPED = Path(__file__).with_name("rail.onnx")
 
@@ -40,19 +40,13 @@ class Rail(ModelPipeline):
         length, width = strip.pixels.shape
         stretches = unjudgeable(strip)
         coverage = 1 - sum(end - start for start, end, _ in stretches) / length
-        detections = self._detector.detect(planes(strip.pixels)) if coverage else []
-
-        def is_clear(detection: Detection) -> bool:
-            _, top, _, bottom = detection.corners
-            return not any(start - BLOCK < bottom and top < end + BLOCK for start, end, _ in stretches)
-
-        # The rim of a shadow looks like a defect. A doubt is dropped only from a frame that cannot pass.
-        if coverage < self._settings.min_coverage:
-            detections = list(filter(is_clear, detections))
+        # The rim of a shadow looks like a defect, but it is hidden only in a frame that cannot pass anyway.
+        pixels = strip.pixels if coverage >= self._settings.min_coverage else blanked(strip.pixels, stretches)
+        detections = self._detector.detect(planes(pixels)) if coverage else []
         reason = max(stretches, key=lambda s: s.end - s.start).reason if stretches else None
         return Inspection(
-            coverage=0 if head.cut_off else round(coverage, 4),
-            reason="rail_cut_off" if head.cut_off else reason,
+            coverage=round(coverage, 4),
+            reason=reason,
             findings=[
                 detection.finding(box := strip.box(detection.corners), area_px=box[2] * box[3])
                 for detection in detections

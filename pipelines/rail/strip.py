@@ -9,7 +9,8 @@ import numpy as np
 from inspectd.events import Box
 from inspectd.frame import Frame, Pixels
 from inspectd.pipelines.inference.detector import Corners, bounding_box
-from inspectd.pipelines.rail.head import Head, grey, sorted_columns
+from inspectd.pipelines.rail.head import Head
+from inspectd.pipelines.rail.view import grey, sorted_columns
 
 MARGIN = 0.05
 """How much of the head's width is added on each side, since the rail sways in a line-scan frame."""

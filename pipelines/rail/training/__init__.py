@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 from torch import nn
 
@@ -67,7 +66,7 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         batches = Batches(sets, weights, self.batch, INFO)
         network = fit(lambda: DenseDetector(INFO, STAGES), batches, detection_loss, self)
         outcomes = _outcomes(network, validation)
-        threshold = choose_threshold(outcomes)
+        threshold = EVALUATOR.best_threshold(outcomes)
 
         if steps := round(self.steps * self.refit):
             sets[0] += validation
@@ -80,7 +79,7 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         return {
             "threshold": threshold,
             "left_out_for_no_rail": sum(map(len, datasets)) - used,
-            **EVALUATOR.figures(_above(outcomes, threshold)),
+            **EVALUATOR.figures([outcome.above(threshold) for outcome in outcomes]),
         }
 
     def _prepare(self, samples: Sequence[Sample]) -> list[Example]:
@@ -88,17 +87,6 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         if not examples:
             raise DatasetError(f"no rail was found in {samples[0].path}, nor in the frames that go with it")
         return examples
-
-
-def choose_threshold(outcomes: Sequence[Outcome]) -> float:
-    """Where the F1 score by defect is best. Smoothing keeps it from resting on one finding."""
-    thresholds = np.arange(10, 91) / 100
-    scores = []
-    for threshold in thresholds:
-        figures = EVALUATOR.figures(_above(outcomes, threshold))
-        recall, precision = float(figures["recall"] or 0), float(figures["precision"] or 0)
-        scores.append(2 * precision * recall / (precision + recall + 1e-9))
-    return float(thresholds[np.convolve(np.pad(scores, 7, "edge"), np.hanning(15), "valid").argmax()])
 
 
 def _outcomes(network: nn.Module, examples: Sequence[Example]) -> list[Outcome]:
@@ -112,10 +100,3 @@ def _outcomes(network: nn.Module, examples: Sequence[Example]) -> list[Outcome]:
         rank = max((finding.score for finding in findings), default=0)
         outcomes.append(Outcome(truths=example.sample.truths, findings=findings, rank=rank))
     return outcomes
-
-
-def _above(outcomes: Sequence[Outcome], threshold: float) -> list[Outcome]:
-    return [
-        Outcome(truths=o.truths, findings=[f for f in o.findings if f.score >= threshold], rank=o.rank)
-        for o in outcomes
-    ]
