@@ -21,7 +21,7 @@ Corners = tuple[float, float, float, float]
 """Left, top, right and bottom, with the image's corner at 0, 0."""
 
 MAX_PEAKS = 2000
-"""For each label. The strongest are kept, so the limit never changes a verdict."""
+"""For each label. The strongest are kept, which bounds the time that a frame of clutter takes."""
 SAME_OBJECT = 0.4
 """Two boxes are one object when this share of the smaller lies in the larger."""
 
@@ -42,8 +42,8 @@ class Detection(NamedTuple):
 class Detector:
     """`threshold` replaces the model's own for the labels that fail a frame."""
 
-    def __init__(self, runner: Runner, threshold: float | None = None) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, threshold: float | None = None, max_peaks: int = MAX_PEAKS) -> None:
+        self._runner, self._max_peaks = runner, max_peaks
         self.info = info = runner.info
         self._thresholds = [
             own if threshold is None or label in info.harmless else threshold
@@ -52,7 +52,7 @@ class Detector:
 
     def detect(self, planes: Pixels) -> list[Detection]:
         """The objects in C×H×W integers, strongest first."""
-        return decode(self.maps(planes), self.info, self._thresholds, planes.shape[1:])
+        return decode(self.maps(planes), self.info, self._thresholds, planes.shape[1:], self._max_peaks)
 
     def maps(self, planes: Pixels) -> Pixels:
         """The same on every device, although CUDA is only ever given the shapes that were warmed."""
@@ -94,7 +94,11 @@ def tiles(length: int, sides: Sequence[int], info: ModelInfo, bucketed: bool) ->
 
 
 def decode(
-    maps: Pixels, info: ModelInfo, thresholds: Sequence[float], size: Sequence[int]
+    maps: Pixels,
+    info: ModelInfo,
+    thresholds: Sequence[float],
+    size: Sequence[int],
+    max_peaks: int = MAX_PEAKS,
 ) -> list[Detection]:
     """One detection for each peak of a label's map that is not part of a stronger one."""
     height, width = size
@@ -105,7 +109,7 @@ def decode(
         if not high.any():
             continue
         ys, xs = np.nonzero(high & (logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8))))
-        order = np.argsort(-logits[ys, xs], kind="stable")[:MAX_PEAKS]
+        order = np.argsort(-logits[ys, xs], kind="stable")[:max_peaks]
         ys, xs = ys[order], xs[order]
         reach = np.exp(maps[-4:, ys, xs].T.clip(max=10)) * (-1, -1, 1, 1)
         boxes = ((np.stack([xs, ys, xs, ys], 1) + 0.5 + reach) * info.stride).clip(0, (width, height) * 2)
