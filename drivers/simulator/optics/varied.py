@@ -39,7 +39,7 @@ def scene(rng: Generator) -> Labelled:
     for _ in range(rng.poisson(0.8 if dark_field else 0.1)):
         smooth += level * min(contrast * between(rng, 1, 25), 1) * _ghost(rng)
 
-    grain = between(rng, 1, 7)
+    grain = between(rng, 1, 4) if rng.random() < 0.75 else between(rng, 3, 7)
     image = smooth * np.maximum(1 + contrast * _pattern(rng, grain), 0)
     shot_noise = between(rng, 0.12, 2.5) * contrast * np.sqrt(smooth * level)
     read_noise = between(rng, 0.03, 0.7) * contrast * level
@@ -47,7 +47,7 @@ def scene(rng: Generator) -> Labelled:
     image += noise * light.white(rng, SIZE)
 
     # Coarse clutter hides small sites only as far as it outweighs the noise.
-    smallest = 3 + 1.3 * grain * min(contrast * level / float(noise.max()), 1)
+    smallest = 3 + 1.6 * grain * min(contrast * level / float(noise.max()), 1)
     sites = [_site(rng, smallest, dark_field) for _ in range(int(between(rng, 6, 44)))]
     allowed = beam > (0.35 if beam.min() < 0.01 else 0.15)
     truths = plant(rng, image, smooth, allowed, sorted(sites, key=lambda site: -site.diameter))
@@ -70,7 +70,7 @@ def _beam(rng: Generator, dark_field: bool) -> Pixels:
     if kind < (0.5 if dark_field else 0.12):
         vignetted: Pixels = np.exp(-rng.uniform(0, 0.6) * (along**2 + across**2) / 300**2)
         return vignetted
-    if kind < 0.55:
+    if kind < (0.7 if dark_field else 0.5):
         # Super-Gaussians, from the Gaussian to the nearly square.
         corner, order = rng.choice([2, 2, 4, 8, 16]).item(), between(rng, 1.8, 30)
         radius *= rng.uniform(0.4, 1) if order < 3.5 else 1
@@ -99,15 +99,15 @@ def _pattern(rng: Generator, grain: float) -> Pixels:
     for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 2, 3])):
         pattern += between(rng, 0.25, 2) * light.fringes(rng, SIZE, between(rng, 4, 70))
     for _ in range(rng.integers(0, 9)):
-        pattern += between(rng, 0.6, 3.5) * light.dust_rings(
-            rng, SIZE, between(rng, 5, 28), rng.uniform(2, 5)
-        )
+        pattern += between(rng, 0.5, 3) * light.dust_rings(rng, SIZE, between(rng, 5, 24), rng.uniform(2, 5))
     for _ in range(rng.poisson(1)):
         # Dust that is far out of focus leaves evenly spaced rings.
         distance = np.hypot(*light.axes(SIZE, *rng.uniform(0, 512, 2)))
         period = between(rng, 5, 22)
         fading = np.exp(-((distance / (period * rng.uniform(1.8, 6))) ** rng.choice([1, 2]).item()))
-        pattern += between(rng, 0.6, 3) * np.cos(distance * (math.tau / period) + rng.uniform(0, 7)) * fading
+        pattern += (
+            between(rng, 0.5, 2.5) * np.cos(distance * (math.tau / period) + rng.uniform(0, 7)) * fading
+        )
     return pattern
 
 
@@ -122,12 +122,12 @@ def _ghost(rng: Generator) -> Pixels:
 def _site(rng: Generator, smallest: float, dark_field: bool) -> Site:
     kind = rng.random()
     if kind < 0.015:
-        diameter, strength = between(rng, 50, 130), between(rng, 6, 40)
-    elif kind < 0.15:
-        diameter, strength = between(rng, 3, 60), between(rng, 8, 150 if dark_field else 30)
+        diameter, strength = between(rng, 50, 130), between(rng, 6, 300 if dark_field else 40)
+    elif kind < (0.25 if dark_field else 0.13):
+        diameter, strength = between(rng, 3.5, 60), between(rng, 8, 1000 if dark_field else 30)
     else:
         diameter = between(rng, smallest, 64 if rng.random() < 0.5 else 24)
-        strength = between(rng, 1.7, 3.2) if kind < 0.7 else rng.uniform(3.2, 8)
+        strength = between(rng, 1.85, 3.2) if kind < 0.7 else rng.uniform(3.2, 8)
     return Site(
         diameter=diameter,
         strength=strength,
@@ -139,6 +139,12 @@ def _site(rng: Generator, smallest: float, dark_field: bool) -> Site:
 
 def _sensor(rng: Generator, image: Pixels, read_noise: float, clutter: float) -> None:
     """Add the faults of a CCD."""
+    if rng.random() < 0.25:
+        # Dust on the sensor, and pits below the size of a site.
+        specks = np.zeros(SIZE, np.float32)
+        for sign in (1, -1):
+            light.hot_pixels(rng, specks, int(between(rng, 3, 150)), sign * between(rng, 8, 80) * clutter)
+        image += 2 * cv2.GaussianBlur(specks, (0, 0), rng.uniform(0.5, 0.85))
     if rng.random() < 0.2:
         image[:] = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 0.8))
     if rng.random() < 0.25:
