@@ -16,7 +16,7 @@ test: install
 	$(BIN)/ruff format --check --quiet .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest --quiet
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
 test-data: install
 	INSPECTD_DATA=$(DATA) $(BIN)/pytest --quiet -m realdata

@@ -76,9 +76,8 @@ def main() -> None:
         times = bare(pipeline, frames)
         rate = len(times) / sum(times)
         height, width = frames[0].shape
-        print(
-            f"{pipeline}, {width}×{height}: bare loop {rate:.0f} frames/s, p99 {1000 * np.percentile(times, 99):.1f} ms"
-        )
+        p99_ms = 1000 * np.percentile(times, 99)
+        print(f"{pipeline}, {width}×{height}: bare loop {rate:.0f} frames/s, p99 {p99_ms:.1f} ms")
         loads = {"half load": rate / 2, "overload": rate * 1.2} if pipeline == "rail" else {"fast": 3000}
         for load, fps in loads.items():
             figures = served(pipeline, frames, fps)

@@ -9,7 +9,7 @@ from structlog.typing import EventDict, Processor
 
 from inspectd.errors import InspectdError
 
-_USER_PASSWORD = re.compile(r"(://[^\s:/]*):\S*@")
+_USER_PASSWORD = re.compile(r"(://[^\s:/]*):.*@")
 _QUERY_PASSWORD = re.compile(r"([?&;_/](?:password|passwd|pass|pwd|token|secret|key|auth)=)[^\s&]+", re.I)
 
 

@@ -1,5 +1,7 @@
 """What a station's process and the supervisor say to each other, a JSON line each."""
 
+from typing import Literal
+
 import msgspec
 from msgspec import Struct
 
@@ -13,6 +15,7 @@ class Checkpoint(Struct, kw_only=True):
     """All that is needed to close a station's books after a crash. It is committed with its events.
 
     A station has one for each pipeline that it has run, so an hour on `levels` erases no history.
+    Only the newest holds a cursor.
     """
 
     station: str
@@ -42,8 +45,8 @@ class Launch(Struct, kw_only=True):
     """None for a rehearsal, which loads the model and keeps nothing."""
     checkpoint: Checkpoint
     acquisition: int = 0
-    skip_first: bool = False
-    """The frame at the cursor keeps killing the process, and is to become a gap."""
+    skip_first: Literal["driver", "pipeline"] | None = None
+    """Who keeps dying of the frame at the cursor, which is to become a gap."""
     open_source: bool = True
 
 
@@ -76,7 +79,7 @@ class Opened(Struct, tag=True):
 
 
 class Absent(Struct, tag=True):
-    """The source cannot be opened, and the station keeps trying."""
+    """The source cannot be opened, or has just gone away."""
 
     reason: str
 
@@ -107,6 +110,8 @@ class Ended(Struct, tag=True):
 
     cause: str
     detail: str | None = None
+    killed: bool = False
+    """The process was killed from outside."""
 
 
 Message = Loaded | Opened | Absent | FirstFrame | Report | Fired | Pulse | Ended

@@ -1,6 +1,7 @@
 """Prometheus metrics. Frames are counted from committed events, so the two always agree."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import get_args
 
 from prometheus_client import (
@@ -13,7 +14,7 @@ from prometheus_client import (
 )
 
 from inspectd.daemon.messages import Loaded, Pulse
-from inspectd.events import Defect, Event, Gap, Result, State, Status, Verdict
+from inspectd.events import Defect, Event, Gap, Result, State, Verdict
 
 SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30)
 
@@ -63,7 +64,8 @@ class Metrics:
             self._missed.labels(station, reason)
         for reason in ("station_stalled", "source_hung", "station_crashed"):
             self._restarts.labels(station, reason)
-        self._shed.labels(station, "disk_full")
+        for reason in ("disk_full", "backlog", "write_error", "restart"):
+            self._shed.labels(station, reason)
         for metric in (self._gaps, self._latency, self._queue, self._camera_up):
             metric.labels(station)
 
@@ -82,10 +84,11 @@ class Metrics:
             case Gap():
                 self._gaps.labels(station).inc()
                 self._missed.labels(station, event.reason).inc(event.count or 0)
-            case Status():
-                self._camera_up.labels(station).set(event.state in ("running", "paused"))
-                for state in get_args(State):
-                    self._state.labels(station, state).set(state == event.state)
+
+    def state(self, station: str, now: State) -> None:
+        self._camera_up.labels(station).set(now in ("running", "paused"))
+        for state in get_args(State):
+            self._state.labels(station, state).set(state == now)
 
     def timed(self, station: str, stage_s: Mapping[str, float]) -> None:
         for stage, seconds in stage_s.items():
@@ -99,9 +102,10 @@ class Metrics:
     def pulse(self, station: str, pulse: Pulse) -> None:
         self._queue.labels(station).set(pulse.queue_bytes)
         for name, value in pulse.readings.items():
-            if name not in self._readings:
-                self._readings[name] = self._gauge(name, "A reading of the instrument.")
-            self._readings[name].labels(station).set(value)
+            with suppress(ValueError):  # the name of one of the daemon's own metrics
+                if name not in self._readings:
+                    self._readings[name] = self._gauge(name, "A reading of the instrument.")
+                self._readings[name].labels(station).set(value)
 
     def ended(self, station: str, fault: str | None) -> None:
         self._queue.labels(station).set(0)

@@ -72,7 +72,7 @@ def inspect(config: StationConfig, items: Iterable[Frame | Lost], *, sequence: b
             inspector.tracker, source = pipeline.tracker(None), item.source
         outcome = inspector.judge(item)
         event, sightings = inspector.account(Numbered(next_id, item), outcome)
-        next_id += item.count
+        next_id += event.frame.count
         view = (item, outcome) if isinstance(item, Frame) and isinstance(outcome, Inspection) else None
         yield step([event, *map(inspector.defect, sightings)], view)
     yield step([inspector.defect(sighting) for sighting in inspector.tracker.flush()])

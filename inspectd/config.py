@@ -65,9 +65,11 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     stations: dict[str, Any] = {}
 
 
-def read(path: Path) -> ConfigFile:
+def read(path: Path, *only: str) -> ConfigFile:
+    """With `only`, just those top-level keys: a mistake elsewhere does not cut off a running daemon."""
     try:
-        return from_table(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return from_table({k: v for k, v in table.items() if k in only or not only}, path.absolute().parent)
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -52,6 +52,8 @@ class Opening:
     """The cursor of the last frame whose events were committed. It may stem from other settings."""
     shots: bool = False
     """Whether a stack of images is wanted as one shot."""
+    skip_next: bool = False
+    """Reading on from the cursor keeps crashing or hanging. The file there is to be `Lost`, unread."""
 
 
 class DriverSettings(Settings, frozen=True, kw_only=True):

@@ -21,5 +21,9 @@ class DaemonUnreachable(InspectdError):
     """No daemon answered in time."""
 
 
+class NotRunning(DaemonUnreachable):
+    """There is no daemon to answer."""
+
+
 class EventsLost(InspectdError):
     """Events that a subscriber asked for are no longer in the journal. It may go on with the rest."""

@@ -82,6 +82,17 @@ class Gap(Journalled, kw_only=True):
     source: str | None = None
     tag: str | None = None
 
+    @property
+    def frame(self) -> FrameRef:
+        """Its frames as a result would name them, with an unknown count as 0."""
+        return FrameRef(
+            acquisition=self.acquisition,
+            id=self.first_id,
+            count=self.count or 0,
+            source=self.source,
+            tag=self.tag,
+        )
+
 
 class Status(Journalled, kw_only=True):
     """A station changed state."""

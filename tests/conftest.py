@@ -7,6 +7,8 @@ import psutil
 import pytest
 from hypothesis import settings
 
+import inspectd.pipelines  # noqa: F401  (turns telemetry off before any test loads ONNX Runtime)
+
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -67,7 +67,7 @@ def inspect(
                 if isinstance(event, Defect):
                     continue
                 assert isinstance(event, Result | Gap)
-                source = event.source if isinstance(event, Gap) else event.frame.source
+                source = event.frame.source
                 name = f"{source} [{seen[source]}]" if seen[source] else f"{source}"
                 seen[source] += 1
                 text = Text.assemble(

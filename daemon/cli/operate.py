@@ -6,12 +6,24 @@ from typing import Annotated
 import typer
 
 from inspectd.daemon.cli.options import AsJson
-from inspectd.errors import DaemonUnreachable
+from inspectd.errors import InspectdError, NotRunning
 
 SERVICE_CONFIG = Path("/etc/inspectd/inspectd.toml")
 EXIT_CODES = {"pass": 0, "fail": 3, "not_inspectable": 4, "gap": 5}
 
-Config = Annotated[Path, typer.Option(envvar="INSPECTD_CONFIG", help="The daemon's configuration file.")]
+
+def _existing(config: Path) -> Path:
+    if config == SERVICE_CONFIG and not config.exists():
+        raise InspectdError(f"name the daemon's configuration with --config; there is no {config}")
+    return config
+
+
+Config = Annotated[
+    Path,
+    typer.Option(
+        envvar="INSPECTD_CONFIG", callback=_existing, help="The daemon's configuration, or state folder."
+    ),
+]
 Station = Annotated[str, typer.Argument(metavar="STATION", help="The station's name.")]
 
 
@@ -68,7 +80,7 @@ def reset(station: Station, config: Config = SERVICE_CONFIG) -> None:
 
     try:
         old = client.reset(config, station)
-    except DaemonUnreachable:
+    except NotRunning:
         old = _reset_stopped(config, station)
     typer.echo(f"{station} starts a fresh history. The old one is kept in {old}")
 
@@ -81,7 +93,6 @@ def _reset_stopped(path: Path, station: str) -> Path:
     from inspectd.daemon.storage import folders
     from inspectd.daemon.storage.journal import Journal
     from inspectd.daemon.supervisor.books import start_afresh
-    from inspectd.errors import InspectdError
     from inspectd.settings import choices
 
     config = load(path)

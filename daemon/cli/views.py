@@ -49,11 +49,9 @@ def headline(event: Event) -> tuple[str, str]:
 
 def line(event: Event) -> Text:
     word, rest = headline(event)
-    where: list[str | None] = []
-    if isinstance(event, Result | Defect):
-        where = [f"frame {event.frame.id}", event.frame.tag, event.frame.source]
-    elif isinstance(event, Gap):
-        where = [f"frame {event.first_id}", event.tag, event.source]
+    where = (
+        () if isinstance(event, Status) else (f"frame {event.frame.id}", event.frame.tag, event.frame.source)
+    )
     clock = datetime.fromisoformat(event.time).astimezone().strftime("%H:%M:%S")
     return Text.assemble(
         (f"{clock} {event.seq:>7}  ", "dim"),

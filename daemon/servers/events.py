@@ -62,8 +62,8 @@ def serve(settings: EventsSettings, journal: Path) -> Iterator[Publisher]:
 
         live = bind(zmq.PUB, "bind", settings.bind, {zmq.SNDHWM: SUBSCRIBER_BACKLOG, zmq.MAXMSGSIZE: 4096})
         # A request somewhat too long is refused in words. One far too long costs its connection.
-        limits = {zmq.SNDHWM: 8, zmq.RCVHWM: 8, zmq.MAXMSGSIZE: 64 * MAX_REQUEST_BYTES}
-        replay = bind(zmq.ROUTER, "replay_bind", settings.replay_bind, dict(limits.items()))
+        limits: dict[int, int] = {zmq.SNDHWM: 8, zmq.RCVHWM: 8, zmq.MAXMSGSIZE: 64 * MAX_REQUEST_BYTES}
+        replay = bind(zmq.ROUTER, "replay_bind", settings.replay_bind, limits)
         reader = stack.enter_context(closing(JournalReader(journal)))
         stopping = threading.Event()
         thread = threading.Thread(target=_replay, args=(replay, reader, stopping), name="replay")

@@ -31,6 +31,8 @@ from inspectd.errors import InspectdError
 from inspectd.pipeline import Pipeline
 
 DRAIN_S = 10
+RECONNECT_DRAIN_S = 1.5
+CLOSE_S = 5
 MOST_STUCK_THREADS = 3
 PR_SET_PDEATHSIG = 1
 
@@ -45,6 +47,7 @@ class Station:
             folder=driver_folder(state_dir, config.name),
             cursor=books.cursor,
             shots=config.pipeline.takes_shots,
+            skip_next=launch.skip_first == "driver",
         )
         inspector = Inspector(config, pipeline, launch.acquisition, books.tracker)
         self._settings = config.settings
@@ -54,7 +57,7 @@ class Station:
         self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger)
         self._worker = Worker(inspector, self._queue, ledger, self._evidence)
         self._acquisition = Acquisition(
-            config, opening, launch.acquisition, launch.skip_first, self._queue, ledger
+            config, opening, launch.acquisition, launch.skip_first == "pipeline", self._queue, ledger
         )
 
     def run(self, commands: BinaryIO) -> Ended:
@@ -66,26 +69,36 @@ class Station:
         source.start()
         draining_s = 0.0
         while not self._worker.done.wait(TICK_S):
-            self._ledger.send(Pulse(self._queue.bytes, source.readings))
+            self._pulse()
             if self._paused:
                 continue
             source.idle_s += TICK_S
             if source.hung:
                 source.end(Ended("source_hung", "the driver stopped responding"))
-            if not self._watch_worker():
-                return Ended("station_stalled", "the tracker or the evidence writer stopped responding")
-            draining_s += TICK_S * source.stopping.is_set()
-            if draining_s > DRAIN_S:
+            limit_s = self._settings.frame_limit_s(source.live is not False)
+            if self._evidence.overdue(limit_s):
+                return Ended("station_stalled", "the writing of evidence stopped responding")
+            if not self._watch_worker(limit_s):
+                return Ended("station_stalled", "the tracker stopped responding")
+            # A backlog must not keep the station from its camera, which may be back at any moment.
+            fault = source.ended if source.ended and source.ended.detail else None
+            draining_s += TICK_S * bool(fault or source.stopping.is_set())
+            if draining_s > (RECONNECT_DRAIN_S if fault else DRAIN_S):
                 source.end(Ended("stopped"))
                 if source.live:
-                    self._queue.drop_all("shutdown")
-        source.join(1 if source.hung else 5)
+                    self._queue.drop_all(fault.cause if fault else "shutdown")
+        for _ in range(round((1 if source.hung else CLOSE_S) / TICK_S)):
+            source.join(TICK_S)
+            if source.is_alive():
+                self._pulse()
         assert source.ended
         return source.ended
 
-    def _watch_worker(self) -> bool:
+    def _pulse(self) -> None:
+        self._ledger.send(Pulse(self._queue.bytes, self._acquisition.readings))
+
+    def _watch_worker(self, limit_s: float) -> bool:
         worker = self._worker
-        limit_s = self._settings.frame_limit_s(self._acquisition.live is not False)
         worker.busy_s += TICK_S
         if worker.busy_s <= limit_s + TICK_S:
             return True

@@ -4,7 +4,8 @@ import math
 import threading
 import time
 from collections import deque
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import closing, nullcontext
 
 import structlog
 
@@ -56,7 +57,10 @@ class Acquisition(threading.Thread):
         return self.idle_s > limit
 
     def end(self, ended: Ended) -> None:
-        self.ended = self.ended or ended
+        if self.ended is None:
+            self.ended = ended
+            if ended.detail:
+                self._ledger.send(Absent(ended.detail))
         self._queue.close()
 
     def run(self) -> None:
@@ -94,7 +98,8 @@ class Acquisition(threading.Thread):
         self._ledger.send(Opened(driver.description, driver.live))
         next_reading = 0.0
         first = True
-        with closing(item for item in driver.frames()) as items:
+        items = driver.frames()
+        with closing(items) if isinstance(items, Generator) else nullcontext():
             for item in items:
                 self.idle_s = 0
                 if item is not None:

@@ -16,6 +16,7 @@ import structlog
 from inspectd.config import MB
 from inspectd.daemon import overlay
 from inspectd.daemon.logs import describe
+from inspectd.daemon.messages import TICK_S
 from inspectd.daemon.station.ledger import Ledger
 from inspectd.events import Defect
 from inspectd.frame import Frame, Pixels
@@ -40,6 +41,12 @@ class EvidenceWriter:
         self._backlog: list[int] = []
         self._room = threading.Condition()
         self._last_error = ""
+        self._busy_s = 0.0
+
+    def overdue(self, limit_s: float) -> bool:
+        """Called each tick. True once one frame's evidence has held up its defects for too long."""
+        self._busy_s = self._busy_s + TICK_S if self._backlog else 0
+        return self._busy_s > limit_s + TICK_S
 
     def submit(self, sightings: Sequence[Sighting], defects: Sequence[Defect]) -> None:
         """A live source never waits for the disk: past the backlog, its defects go without evidence."""
@@ -67,6 +74,7 @@ class EvidenceWriter:
         shed = self.shed or self._write(*view, defects)
         with self._room:
             del self._backlog[0]
+            self._busy_s = 0
             self._room.notify()
         self._ledger.pay(defects, {} if shed else {"evidence": time.monotonic() - started}, shed)
 

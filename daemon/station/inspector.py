@@ -49,14 +49,16 @@ class Inspector:
     def account(self, entry: Numbered, outcome: Inspection | Lost) -> tuple[Result | Gap, Sequence[Sighting]]:
         """The entry's event, and the defects that it completes. Entries must come in order."""
         first, item = entry
-        source = item.source and redact(item.source) if "://" in (item.source or "") else item.source
+        count, source = int(item.count), item.source
+        if source and "://" in source:
+            source = redact(source)
         if isinstance(outcome, Lost):
             gap = Gap(
                 station=self._config.name,
                 time=now(),
                 acquisition=self._acquisition,
                 first_id=first,
-                count=int(item.count),
+                count=count,
                 reason=outcome.reason,
                 detail=outcome.detail and redact(outcome.detail),
                 source=source,
@@ -64,7 +66,7 @@ class Inspector:
             )
             return gap, self.tracker.miss(gap)
         assert isinstance(item, Frame)
-        ref = FrameRef(acquisition=self._acquisition, id=first, count=item.count, source=source, tag=item.tag)
+        ref = FrameRef(acquisition=self._acquisition, id=first, count=count, source=source, tag=item.tag)
         sightings = self.tracker.see(ref, item, outcome)
         verdict = outcome.verdict(self._config.pipeline.min_coverage)
         result = Result(

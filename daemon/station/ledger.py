@@ -47,14 +47,9 @@ class Ledger:
             books.cursor, books.tracker = cursor or books.cursor, tracker
             books.owed += owed
             if event is not None:
-                count, tag = (
-                    (event.count or 0, event.tag)
-                    if isinstance(event, Gap)
-                    else (event.frame.count, event.frame.tag)
-                )
-                books.next_id += count
-                if tag in books.triggers:
-                    books.triggers.remove(tag)
+                books.next_id += event.frame.count
+                if event.frame.tag in books.triggers:
+                    books.triggers.remove(event.frame.tag)
             self.send(Report([event] if event else [], books, stage_s))
         if event is not None and not self.accounted.is_set():
             self.accounted.set()

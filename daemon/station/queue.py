@@ -40,7 +40,8 @@ class FrameQueue:
 
     @property
     def ended(self) -> bool:
-        return self._closed and not self._waiting and not self._dropped
+        with self._changed:
+            return self._closed and not self._waiting and not self._dropped
 
     def has_room(self, timeout: float) -> bool:
         """For a source that can wait: whether to read another frame, after waiting up to `timeout`."""
@@ -54,7 +55,7 @@ class FrameQueue:
             if self._closed:
                 return
             self._waiting.append(Numbered(self._next_id, item))
-            self._next_id += item.count
+            self._next_id += int(item.count)
             self.bytes += _size(item)
             while drop and self.bytes > self._capacity and len(self._waiting) > 1:
                 self._drop_oldest(self.drop_reason)

@@ -1,6 +1,7 @@
 """The thread that runs the pipeline and the tracker, and its replacement when the pipeline hangs."""
 
 import ctypes
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -73,6 +74,7 @@ class Worker:
             self._account(entry, outcome, started)
             entry = None
         self._flush()
+        self.busy_s = -math.inf  # the evidence writer has a limit of its own
         self._evidence.finish()
         self.done.set()
 

@@ -14,7 +14,8 @@ from inspectd.replay import ReplayPage, ReplayRequest
 
 FORMAT = 1
 # Retention deletes in this order, and the oldest first within each kind.
-KINDS = ("pass", "not_inspectable", "fail", "status", "gap", "defect")
+RESULTS = ("pass", "not_inspectable", "fail")
+KINDS = (*RESULTS, "status", "gap", "defect")
 PAGE_EVENTS, PAGE_BYTES, PAGE_SPAN = 1000, 2**20, 50_000
 TYPICAL_EVENT_BYTES = 500
 
@@ -96,7 +97,7 @@ class Journal:
         self.topics = topics
         return bodies
 
-    def prune(self, quota: int) -> tuple[str, int] | None:
+    def prune(self, quota: int, kinds: Sequence[str] = KINDS) -> tuple[str, int] | None:
         """Delete one batch if the journal is past its quota. Returns its kind and size.
 
         The newest tenth is spared, so that a journal full of defects can still replay a short absence.
@@ -105,7 +106,7 @@ class Journal:
             return None
         tenth = quota // TYPICAL_EVENT_BYTES // 10
         for newest in (self.seq - tenth, self.seq):
-            for kind in KINDS:
+            for kind in kinds:
                 with self._db:
                     deleted = self._db.execute(
                         "DELETE FROM events WHERE seq IN"

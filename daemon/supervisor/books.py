@@ -1,11 +1,13 @@
 """Closes a station's books from its last checkpoint, however its process ended."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from inspectd.daemon.clock import now
+from inspectd.daemon.config import StationConfig
 from inspectd.daemon.messages import Checkpoint, Ended
 from inspectd.daemon.storage.folders import HISTORIES
 from inspectd.errors import InspectdError
@@ -41,6 +43,15 @@ def settle(books: Checkpoint, ended: Ended) -> tuple[list[Event], Checkpoint]:
     return events, replace(books, acquisition=None, next_id=0, triggers=[], owed=[])
 
 
+def take_over(config: StationConfig, known: Iterable[Checkpoint]) -> list[Checkpoint]:
+    """The station's checkpoints as it starts: its pipeline's has the cursor, if the driver is the same."""
+    own = {books.pipeline: books for books in known if books.station == config.name}
+    cursors = (books.cursor for books in own.values() if books.cursor and books.driver == config.driver_type)
+    current = own.get(config.pipeline_type, Checkpoint(station=config.name, pipeline=config.pipeline_type))
+    current = replace(current, driver=config.driver_type, cursor=next(cursors, None))
+    return [*(replace(books, cursor=None) for books in own.values()), current]
+
+
 def require_history(books: Checkpoint) -> bytes:
     if books.tracker is None:
         raise InspectdError(f"the station `{books.station}` has no history to reset")
@@ -52,7 +63,6 @@ def start_afresh(books: Checkpoint, state_dir: Path, seq: int) -> tuple[Path, Ch
     history = require_history(books)
     path = state_dir / HISTORIES / f"{books.station}.{books.pipeline}.{seq}"
     try:
-        path.parent.mkdir(exist_ok=True)
         with path.open("wb") as file:
             file.write(history)
             file.flush()

@@ -43,6 +43,8 @@ class Daemon:
         self._stopping = asyncio.Event()
         self._reload_wanted = False
         self._reload_error: str | None = None
+        self._replaced: dict[str, StationConfig] = {}
+        self._failed: list[Keeper] = []
 
     async def run(self) -> None:
         """Run until every source has ended, or until SIGTERM or SIGINT."""
@@ -70,8 +72,8 @@ class Daemon:
             self._recorder.beat()
         if not drained:
             raise InspectdError("the last events could not be committed; the next start accounts for them")
-        if failed := [keeper for keeper in self._stations.keepers.values() if keeper.hopeless]:
-            raise InspectdError("; ".join(f"station {k.name}: {k.status.reason}" for k in failed))
+        if self._failed:
+            raise InspectdError("; ".join(f"station {k.name}: {k.status.reason}" for k in self._failed))
 
     def stop(self) -> None:
         """Drain and end. Asked a second time, end without waiting for the queues."""
@@ -98,6 +100,7 @@ class Daemon:
                 *books.settle(last, Ended("daemon_crashed", "the daemon ended without a drain"))
             )
             self._storage.evidence.discard_staged(last.station)
+            self._metrics.shed(last.station, "restart", len(last.owed))
         self._launch(list(self._config.stations))
         file = self._config.file
         log.info("ready", events=file.events.bind, metrics=file.metrics.bind, state_dir=str(file.state_dir))
@@ -122,7 +125,9 @@ class Daemon:
                 if self._reload_wanted and self._path and not self._recorder.failure:
                     self._reload_wanted = False
                     await self._reload(self._path)
-                elif self._stations.ended:
+                await self._roll_back()
+                if self._stations.ended:
+                    self._failed = [keeper for keeper in self._stations.keepers.values() if keeper.hopeless]
                     self._stopping.set()
             await self._wake.wait()
 
@@ -196,6 +201,8 @@ class Daemon:
 
     def _want_reload(self) -> None:
         self._reload_wanted = True
+        if self._stations.keepers and self._recorder.failure:
+            log.warning("the reload waits until the journal can be written")
         self._wake.set()
 
     async def _reload(self, path: Path) -> None:
@@ -203,10 +210,14 @@ class Daemon:
         try:
             config, changed = await reloading.prepare(path, self._config, self._stations.fingerprints)
         except Exception as error:
-            self._reload_error = describe(error)
-            log.error("reload refused; the old configuration stays", reason=self._reload_error)
+            self._refuse_reload(describe(error))
         else:
             self._reload_error = None
+            self._metrics.config_ok.set(1)
+            keepers = self._stations.keepers
+            self._replaced = {
+                n: keepers[n].config for n in changed if n in keepers and not keepers[n].hopeless
+            }
             self._config, self._storage.settings = config, config.file.storage
             removed = [name for name in self._stations.keepers if name not in config.stations]
             # All stop before any starts, since two stations may have swapped cameras.
@@ -217,5 +228,17 @@ class Daemon:
                 self._metrics.remove_station(name)
             self._launch(changed)
             log.info("reloaded", restarted=changed, removed=removed)
-        self._metrics.config_ok.set(self._reload_error is None)
         systemd.notify("READY=1")
+
+    async def _roll_back(self) -> None:
+        """Only a camera can judge its nodes, so a station that it refuses goes back to its old settings."""
+        for name in [name for name in self._replaced if self._stations[name].hopeless]:
+            self._refuse_reload(f"stations.{name}: {self._stations[name].status.reason}")
+            self._config.stations[name] = self._replaced.pop(name)
+            await self._stations.drain([name])
+            self._launch([name])
+
+    def _refuse_reload(self, reason: str) -> None:
+        self._reload_error = reason
+        self._metrics.config_ok.set(0)
+        log.error("reload refused; the old configuration stays", reason=reason)

@@ -1,12 +1,10 @@
 """Keeps one station running: starts its process, records its reports, and restarts it."""
 
 import asyncio
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import structlog
-from msgspec.structs import replace
 
 from inspectd.control import StationStatus, TriggerRequest
 from inspectd.daemon import messages
@@ -19,13 +17,12 @@ from inspectd.daemon.storage.evidence import EvidenceStore
 from inspectd.daemon.supervisor import books
 from inspectd.daemon.supervisor.process import StationProcess, spawn
 from inspectd.daemon.supervisor.recorder import Recorder
+from inspectd.daemon.supervisor.restarts import Restarts
 from inspectd.daemon.supervisor.tally import Tally
 from inspectd.daemon.supervisor.triggers import Triggers
 from inspectd.errors import TriggerRefused
 from inspectd.events import Defect, Event, Gap, Result, State, Status
 
-MOST_BACK_OFF_S = 2.0
-MISCONFIGURED_RETRY_S = 10.0
 OPENING_SILENCE_S = 20.0
 STOP_LIMIT_S = 25.0
 
@@ -57,33 +54,25 @@ class Keeper:
         self._triggers = Triggers()
         self._stopping = asyncio.Event()
         self._announced: Status | None = None
-        self._has_run = self._began_files = False
+        self._has_run = False
+        self._restarts = Restarts()
+        for checkpoint in books.take_over(config, recorder.checkpoints.values()):
+            recorder.add([], checkpoint)
         metrics.add_station(self.name)
 
     @property
     def checkpoint(self) -> Checkpoint:
-        blank = Checkpoint(station=self.name, pipeline=self.config.pipeline_type)
-        last, driver = self._recorder.checkpoints.get(blank.key, blank), self.config.driver_type
-        return last if last.driver == driver else replace(last, driver=driver, cursor=None)
+        return self._recorder.checkpoints[self.name, self.config.pipeline_type]
 
     async def run(self) -> None:
-        failures = strikes = 0
         while not self._stopping.is_set():
-            started, self._began_files = time.monotonic(), False
-            ended = await self._run_process(skip_first=strikes >= 2)
-            last = self.checkpoint
-            died = ended.cause in ("station_crashed", "station_stalled")
-            strikes = strikes + 1 if died and self._began_files and last.next_id == 0 else 0
-            await self._close_books(last, ended)
+            ended = await self._run_process()
+            delay = self._restarts.end(ended, progressed=self.checkpoint.next_id > 0)
+            await self._close_books(self.checkpoint, ended)
             if ended.cause == "finished":
                 return
-            failures = 0 if time.monotonic() - started > 10 else failures + 1
-            delay = min(0.05 * 2 ** min(failures, 8), MOST_BACK_OFF_S)
             with suppress(TimeoutError):
-                async with asyncio.timeout(
-                    MISCONFIGURED_RETRY_S if ended.cause == "misconfigured" else delay
-                ):
-                    await self._stopping.wait()
+                await asyncio.wait_for(self._stopping.wait(), delay)
         if not self.hopeless:
             self._announce("stopped")
 
@@ -114,14 +103,14 @@ class Keeper:
             raise TriggerRefused(trigger.refusal)
         if request.wait:
             await trigger.done.wait()
-        return trigger.outcome if request.wait else None
+        return trigger.outcome if request.wait or isinstance(trigger.outcome, Gap) else None
 
     def committed(self, event: Event) -> None:
         self.tally.count(event)
         if isinstance(event, Result | Gap):
             self._triggers.resolve(event)
 
-    async def _run_process(self, skip_first: bool) -> Ended:
+    async def _run_process(self) -> Ended:
         # An acquisition is named after the `seq` of its `starting` event, which no restart can reuse.
         starting = self._announce("starting")
         await self._recorder.committed()
@@ -135,7 +124,7 @@ class Keeper:
             state_dir=str(self._state_dir),
             acquisition=starting.seq,
             checkpoint=self.checkpoint,
-            skip_first=skip_first,
+            skip_first=self._restarts.begin(),
         )
         try:
             async with spawn(launch) as process:
@@ -163,6 +152,7 @@ class Keeper:
             case messages.Fired():
                 self._triggers.answer(message.refusal)
             case messages.Loaded():
+                self.hopeless = False
                 process.silence_limit_s = OPENING_SILENCE_S
                 self.status.model, self.status.provider = message.model, message.provider
                 self._metrics.loaded(self.name, message)
@@ -170,16 +160,16 @@ class Keeper:
                 if message.fallback:
                     self._log.error("the CPU runs this model in place of CUDA", reason=message.fallback)
             case messages.FirstFrame():
-                self._began_files = True
+                self._restarts.suspect = "pipeline"
             case messages.Absent():
-                self.hopeless = False
                 self._announce("down", message.reason)
             case messages.Opened():
                 process.silence_limit_s = (
                     self.config.settings.stall_limit_s(message.live) + 2 * messages.TICK_S
                 )
                 self.status.source = redact(message.description)
-                self._has_run, self.hopeless = True, False
+                self._has_run = True
+                self._restarts.suspect = None if message.live else "driver"
                 self._announce_open()
 
     def _record(self, report: Report) -> None:
@@ -216,6 +206,7 @@ class Keeper:
             last = self._announced = Status(station=self.name, time=now(), state=state, reason=reason)
             self.status.state, self.status.reason = state, reason
             self._recorder.add([last])
+            self._metrics.state(self.name, state)
             write = self._log.error if state in ("down", "paused") else self._log.info
             write(
                 f"station {state}", reason=reason, source=self.status.source if state == "running" else None

@@ -57,7 +57,8 @@ class StationProcess:
         if not data:
             code = await self._process.wait()
             how = f"was ended by a signal: {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
-            return [self._killed or Ended("station_crashed", f"the station's process {how}")]
+            killed = code == -signal.SIGKILL
+            return [self._killed or Ended("station_crashed", f"the station's process {how}", killed)]
         whole, _, self._partial = (self._partial + data).rpartition(b"\n")
         try:
             return _decode_lines(whole)

@@ -43,9 +43,7 @@ class Recorder:
     def health(self) -> str:
         if self.failure:
             return f"stations are paused, because the journal cannot be written: {self.failure}"
-        if self._storage.shed_evidence == "disk_full":
-            return "defects are reported without evidence, because the disk is nearly full"
-        return "ok"
+        return self._storage.trouble or "ok"
 
     def add(self, events: Sequence[Event], checkpoint: Checkpoint | None = None) -> None:
         self._events += events

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import json, structs
@@ -16,8 +17,11 @@ LIVE_KEYS = ("storage", "stations")
 
 def fingerprint(config: StationConfig) -> bytes:
     """A station's settings, and the pipeline's files: a model that was replaced in place is a change."""
-    files = [value for value in structs.astuple(config.pipeline) if isinstance(value, Path)]
-    stamps = [(path.stat().st_mtime_ns, path.stat().st_size) for path in files if path.is_file()]
+    stamps = []
+    for value in structs.astuple(config.pipeline):
+        if isinstance(value, Path):
+            with suppress(OSError):  # the station says what is wrong with it
+                stamps.append(((stat := value.stat()).st_mtime_ns, stat.st_size))
     return json.encode([config.settings, stamps])
 
 

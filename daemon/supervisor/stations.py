@@ -16,6 +16,7 @@ class Stations:
         self.fingerprints: dict[str, bytes] = {}
         self._group = group
         self._make = make
+        self._altered = False
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     def __getitem__(self, name: str) -> Keeper:
@@ -25,7 +26,11 @@ class Stations:
 
     @property
     def ended(self) -> bool:
-        return all(self._tasks[name].done() or keeper.hopeless for name, keeper in self.keepers.items())
+        """Wrong settings end a daemon that has just started, but not one that a reload can put right."""
+        return all(
+            self._tasks[name].done() or (keeper.hopeless and not self._altered)
+            for name, keeper in self.keepers.items()
+        )
 
     def start(self, config: StationConfig, on_end: Callable[[], None]) -> None:
         keeper = self.keepers[config.name] = self._make(config)
@@ -34,6 +39,7 @@ class Stations:
         self._tasks[config.name].add_done_callback(lambda _: on_end())
 
     async def drain(self, names: Iterable[str]) -> None:
+        self._altered = True
         running = [name for name in names if name in self.keepers]
         for name in running:
             self.keepers[name].stop()

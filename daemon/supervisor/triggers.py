@@ -42,9 +42,8 @@ class Triggers:
         trigger.answered.set()
 
     def resolve(self, event: Result | Gap) -> None:
-        tag = event.tag if isinstance(event, Gap) else event.frame.tag
         for trigger in self._pending:
-            if trigger.tag == tag:
+            if trigger.tag == event.frame.tag:
                 self._pending.remove(trigger)
                 trigger.outcome = event
                 trigger.done.set()

@@ -1,4 +1,4 @@
-"""Calls to the daemon on this host, which is named by its configuration file."""
+"""Calls to the daemon on this host, which is named by its configuration file or its state folder."""
 
 import secrets
 import socket
@@ -10,7 +10,7 @@ import msgspec
 
 from inspectd import control
 from inspectd.config import read
-from inspectd.errors import DaemonUnreachable, InspectdError, TriggerRefused
+from inspectd.errors import DaemonUnreachable, InspectdError, NotRunning, TriggerRefused
 from inspectd.events import Gap, Result
 
 # The part has moved on by then, and a person may be standing at the lamps.
@@ -36,7 +36,8 @@ def trigger(
 ) -> Result | Gap | None:
     """Take one frame or shot now, or raise TriggerRefused.
 
-    With `wait`, return that part's result, or the gap that stands in its place.
+    With `wait`, return that part's result, or the gap that stands in its place. Without, return None,
+    or that gap if the trigger has already failed.
     """
     request = control.TriggerRequest(
         station=station,
@@ -61,7 +62,7 @@ def new_tag() -> str:
 def _ask(
     config: Path, request: control.Request, kind: type[R], refusal: type[InspectdError], timeout: float
 ) -> R:
-    state_dir = read(config).state_dir
+    state_dir = config if config.is_dir() else read(config, "state_dir").state_dir
     try:
         with socket.socket(socket.AF_UNIX) as link, control.address(state_dir) as address:
             link.settimeout(timeout)
@@ -70,7 +71,7 @@ def _ask(
             with link.makefile("rb") as replies:
                 line = replies.readline()
     except (FileNotFoundError, ConnectionRefusedError):
-        raise DaemonUnreachable(f"no daemon is running on {state_dir}") from None
+        raise NotRunning(f"no daemon is running on {state_dir}") from None
     except TimeoutError:
         raise DaemonUnreachable(f"the daemon on {state_dir} did not answer in {timeout:g} s") from None
     except OSError as error:

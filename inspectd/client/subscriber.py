@@ -75,7 +75,7 @@ class Subscriber:
     @classmethod
     def of(cls, config: str | Path, *, topics: str | Iterable[str] = (), after: int | None = None) -> Self:
         """Subscribe to the daemon on this host that runs the given configuration file."""
-        at = read(Path(config)).events
+        at = read(Path(config), "events").events
         live, replay = _reachable(at.bind), _reachable(at.replay_bind)
         key = at.secret_key
         return cls(live, replay, topics=topics, after=after, server_key=key, secret_key=key)
@@ -118,7 +118,7 @@ class Subscriber:
         self, kind: int, address: str, options: dict[int, bytes | int] | dict[int, bytes]
     ) -> zmq.Socket[bytes]:
         socket = self._context.socket(kind)
-        # Without pings, a connection to a host that lost power would look open for ever.
+        # Without keepalives, a connection to a host that lost power would look open for ever.
         defaults = {zmq.LINGER: 0, zmq.IPV6: "[" in address, zmq.TCP_KEEPALIVE: 1, zmq.TCP_KEEPALIVE_IDLE: 5}
         for option, value in (*defaults.items(), *options.items()):
             socket.setsockopt(option, value)

@@ -186,6 +186,16 @@ def assert_accounted(events):
     return sum(next_id.values())
 
 
+def assert_breaks_leave_gaps(events, station):
+    """Each run of a live station ends in order, or with a gap that owns up to the frames in flight."""
+    running = False
+    for event in (event for event in events if event["station"] == station):
+        state = event.get("state")
+        assert not (running and state == "starting"), event
+        ended = state in ("stopped", "finished") or (event["type"] == "gap" and event["count"] is None)
+        running = (running or state == "running") and not ended
+
+
 def numbers(results):
     """The numbers that the inspected frames showed."""
     return [result["findings"][0]["measures"]["n"] for result in results]

@@ -80,7 +80,7 @@ def test_the_examples_stay_on_loopback(path):
     assert all("127.0.0.1" in bind for bind in (file.events.bind, file.events.replay_bind, file.metrics.bind))
 
 
-@given(st.text("abc@:/#?%&=!'\"", max_size=12))
+@given(st.text("abc @:/#?%&=!'\"", max_size=12))
 def test_no_password_survives_redaction(noise):
     text = redact(f"cannot open 'rtsp://admin:{noise}XYZ{noise}@camera/live?channel=1&password=XYZ': refused")
     assert "XYZ" not in text and "@camera/live?channel=1" in text

@@ -70,6 +70,8 @@ def test_a_frame_that_breaks_the_pipeline_costs_that_frame_alone(tmp_path):
     stations = {
         "camera": station({"count": 12}, {"at": script}, frame_timeout_s=0.5),
         "files": station({"live": False, "count": 12}, {"at": {"5": "crash"}}),
+        "decoder": station({"live": False, "count": 4, "crash_at": 2}),
+        "slow-close": station({"count": 1, "close_seconds": 2}, stall_timeout_s=1),
     }
     with Daemon(tmp_path, stations) as daemon:
         assert daemon.wait() == 0
@@ -84,7 +86,10 @@ def test_a_frame_that_breaks_the_pipeline_costs_that_frame_alone(tmp_path):
     assert (half["verdict"], half["reason"], half["coverage"]) == ("not_inspectable", "too_dark", 0.5)
     assert numbers(daemon.events("result", "files")) == [n for n in range(12) if n != 5]
     assert [gap["reason"] for gap in daemon.events("gap", "files")] == ["pipeline_crashed"]
-    assert assert_accounted(daemon.events()) == 24
+    assert numbers(daemon.events("result", "decoder")) == [0, 1, 3]
+    assert [gap["reason"] for gap in daemon.events("gap", "decoder")] == ["unreadable"]
+    assert daemon.events("gap", "slow-close") == []
+    assert assert_accounted(daemon.events()) == 29
 
 
 def test_a_station_that_makes_no_progress_is_restarted_and_one_that_waits_is_not(tmp_path):
@@ -107,6 +112,36 @@ def test_a_station_that_makes_no_progress_is_restarted_and_one_that_waits_is_not
         assert daemon.station("waits").pid == pids["waits"]
         daemon.stop()
     assert_accounted(daemon.events())
+
+
+def test_defects_are_told_although_their_evidence_hangs(tmp_path):
+    stuck = station(pipeline={"defect_every": 10, "evidence_seconds": 3600}, frame_timeout_s=0.5)
+    with Daemon(tmp_path, {"a": stuck}) as daemon:
+        assert [defect["evidence"] for defect in daemon.await_events("defect", 3)[:3]] == [{}] * 3
+        assert "evidence" in daemon.events("gap")[0]["detail"]
+
+
+def test_a_backlog_neither_hides_an_unplug_nor_holds_up_the_reconnection(tmp_path):
+    absent = tmp_path / "absent"
+    with Daemon(tmp_path, {"a": station({"absent_file": absent, "fps": 1000}, {"seconds": 0.2})}) as daemon:
+        daemon.await_events("result", 3)
+        absent.touch()
+        daemon.await_state("a", "down")
+        absent.unlink()
+        dropped, unknown = daemon.await_events("gap", 2)
+        assert (dropped["reason"], unknown["count"]) == ("source_lost", None)
+        daemon.await_events("result", after=unknown["seq"])
+
+
+def test_another_pipeline_goes_on_from_the_cursor_and_erases_no_history(tmp_path):
+    daemon = Daemon(tmp_path, {})
+    for count, pipeline in ((3, "scripted"), (5, "levels"), (6, "scripted")):
+        daemon.configure({"a": station({"live": False, "count": count}, {"type": pipeline})})
+        assert inspectd("run", daemon.config).returncode == 0
+    assert numbers(e for e in daemon.events("result") if e["pipeline"] == "scripted") == [0, 1, 2, 5]
+    assert len(daemon.events("result")) == 6
+    assert inspectd("reset", "a", "--config", daemon.config).returncode == 0
+    assert [path.read_text() for path in (daemon.state / "histories").iterdir()] == ["4"]
 
 
 def test_a_trigger_in_flight_when_the_station_dies_becomes_a_gap_with_its_tag(tmp_path):

@@ -65,6 +65,9 @@ def test_a_reload_restarts_only_what_changed_and_a_bad_file_changes_nothing(tmp_
             assert {name: now.pid for name, now in daemon.status().stations.items()} == pids
             assert daemon.metric("inspectd_config_ok") == 0
 
+        daemon.config.write_text(daemon.config.read_text().replace("reserve_mb", "reserve_md"))
+        assert client.status(daemon.config).seq <= client.status(daemon.state).seq
+
         daemon.configure(stations)
         model.write_text("newer")
         daemon.signal(signal.SIGHUP)
@@ -79,6 +82,16 @@ def test_a_reload_restarts_only_what_changed_and_a_bad_file_changes_nothing(tmp_
         assert daemon.stop() == 0
     assert daemon.events("gap") == []
     assert_accounted(daemon.events())
+
+
+def test_settings_that_the_camera_refuses_are_rolled_back(tmp_path):
+    with Daemon(tmp_path, {"a": station()}) as daemon:
+        daemon.await_state("a", "running")
+        daemon.configure({"a": station({"refused": True})})
+        daemon.signal(signal.SIGHUP)
+        assert until(lambda: daemon.status().reload_error) == "stations.a: the camera has no such node"
+        daemon.await_events("result", after=daemon.status().seq)
+        assert daemon.stop() == 0
 
 
 def test_a_subscriber_gets_each_event_once_over_a_crash_of_the_daemon(tmp_path):

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from inspectd.driver import Driver, DriverSettings
-from inspectd.errors import InspectdError, SourceError
+from inspectd.errors import InspectdError, SettingsError, SourceError
 from inspectd.events import Finding
-from inspectd.frame import Frame
+from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection, Pipeline, PipelineSettings
 from inspectd.tracker import EveryFinding
 
@@ -35,10 +35,17 @@ class CounterSettings(DriverSettings, frozen=True, kw_only=True):
     absent_file: Path | None = None
     hang_file: Path | None = None
     url: str = ""
+    crash_at: int = -1
+    close_seconds: float = 0
+    refused: bool = False
 
     def open(self, opening):
         self.require_camera()
-        return Counter(self, 0 if self.live or not opening.cursor else int(opening.cursor) + 1)
+        if self.refused:
+            raise SettingsError("the camera has no such node")
+        return Counter(
+            self, 0 if self.live or not opening.cursor else int(opening.cursor) + 1, opening.skip_next
+        )
 
     def require_camera(self):
         if self.absent_file and self.absent_file.exists():
@@ -47,8 +54,8 @@ class CounterSettings(DriverSettings, frozen=True, kw_only=True):
 
 
 class Counter(Driver):
-    def __init__(self, settings, first):
-        self.settings, self.first, self.tags = settings, first, []
+    def __init__(self, settings, first, skip_next):
+        self.settings, self.first, self.skip_next, self.tags = settings, first, skip_next, []
         self.live, self.description = settings.live, f"counter {settings.url}"
 
     def frames(self):
@@ -64,6 +71,11 @@ class Counter(Driver):
                 if waited:
                     yield None
                 time.sleep(min(wait, 0.05))
+            if self.skip_next and not made:
+                yield Lost(reason="unreadable", cursor=b"%d" % number)
+                continue
+            if number == settings.crash_at:
+                ctypes.string_at(0)
             tag = self.tags.pop(0) if self.tags else None
             yield Frame(pixels=picture(number, settings.side), full_scale=255, cursor=b"%d" % number, tag=tag)
 
@@ -72,8 +84,11 @@ class Counter(Driver):
             super().trigger(tag)
         self.tags.append(tag)
 
+    def close(self):
+        time.sleep(self.settings.close_seconds)
+
     def readings(self):
-        return {"sensor_temperature_celsius": -20.5}
+        return {"sensor_temperature_celsius": -20.5, "queue_bytes": -1}
 
 
 class ScriptedSettings(PipelineSettings, frozen=True, kw_only=True):

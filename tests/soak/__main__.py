@@ -17,7 +17,7 @@ import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "plugins"))
 
-from tests.daemon.running import assert_accounted, numbers, until
+from tests.daemon.running import assert_accounted, assert_breaks_leave_gaps, numbers, until
 from tests.daemon.storage import small_disk
 from tests.soak.line import FAULTS, STEADY, Line
 
@@ -49,19 +49,28 @@ def run(folder, minutes, seed):
     line = Line(folder, random.Random(seed))
     stop = threading.Event()
     dropping = threading.Thread(target=line.drop_files, args=(stop,), daemon=True)
+    events = line.followers[0].events  # the journal is pruned, so the subscriber to everything is the record
+
+    def from_files():
+        return numbers(e for e in events if (e["type"], e["station"]) == ("result", "hot-folder"))
+
     with line.daemon as daemon:
         dropping.start()
         faults, samples = torment(line, minutes)
         stop.set()
         dropping.join()
         until(lambda: daemon.status().healthy, 60)
-        until(lambda: len(daemon.events("result", "hot-folder")) >= line.files_dropped, 60)
+        until(lambda: len(from_files()) >= line.files_dropped, 60)
         until(lambda: not any(follower.away_s or follower.stuck_s for follower in line.followers))
         time.sleep(2)
         assert daemon.stop() == 0
-    events = daemon.events()
+    journal = daemon.events()
+    until(lambda: len(events) >= journal[-1]["seq"], 5)
+    assert journal == [events[event["seq"] - 1] for event in journal]
     ids = assert_accounted(events)
-    assert sorted(numbers(daemon.events("result", "hot-folder"))) == list(range(line.files_dropped))
+    for name in line.stations.keys() - {"hot-folder"}:
+        assert_breaks_leave_gaps(events, name)
+    assert sorted(from_files()) == list(range(line.files_dropped))
     for follower in line.followers:
         topics = tuple(follower.topics or [""])
         wanted = [e["seq"] for e in events if f"{e['type']}.{e['station']}.".startswith(topics)]
@@ -73,6 +82,8 @@ def run(folder, minutes, seed):
     print(f"{faults.total()} faults in {minutes:g} minutes, seed {seed}: {dict(sorted(faults.items()))}")
     print(f"{len(events):,} events; 0 lost or repeated, by each of {len(line.followers)} subscribers")
     print(f"{ids:,} frame ids; 0 unaccounted for; each of {line.files_dropped:,} files inspected once")
+    pauses = sum(event.get("state") == "paused" for event in events)
+    print(f"{len(events) - len(journal):,} events pruned; {pauses} pauses of a station")
     print(f"gaps by reason: {dict(Counter(e['reason'] for e in events if e['type'] == 'gap'))}")
     third = max(len(samples) // 3, 1)
     for index, name in enumerate(("supervisor", "steady station")):

@@ -1,6 +1,7 @@
 """The line under test, the subscribers that follow it, and the faults that befall them."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ import cv2
 from scripted import picture
 
 from inspectd.client import Subscriber
+from inspectd.events import encode
 from tests.daemon.running import Daemon, station, until
 from tests.daemon.storage import small_disk
 from tests.genicam import replay
@@ -24,7 +26,7 @@ class Follower(threading.Thread):
 
     def __init__(self, daemon, topics):
         super().__init__(daemon=True)
-        self.topics, self.seqs = topics, []
+        self.topics, self.seqs, self.events = topics, [], []
         self.away_s = self.stuck_s = 0
         self._addresses = daemon.address, daemon.replay_address
         self.start()
@@ -37,6 +39,7 @@ class Follower(threading.Thread):
                 while not self.away_s:
                     if event := events.receive(0.1):
                         self.seqs.append(event.seq)
+                        self.events += [] if self.topics else [json.loads(encode(event))]
                     if self.stuck_s:
                         time.sleep(self.stuck_s)
                         self.stuck_s = 0
@@ -67,7 +70,7 @@ class Line:
             "rail": station({"type": "simulator", "scene": "rail", "fps": 1}, {"type": "rail"}),
             STEADY: station({"fps": 50, "side": 128}, {"defect_every": 25}, queue_mb=1),
         }
-        storage = {"evidence_mb": 16, "reserve_mb": 2}
+        storage = {"journal_mb": 16, "evidence_mb": 16, "reserve_mb": 40}
         self.daemon = Daemon(
             folder, self.stations, environment, state_dir=self.disk / "state", storage=storage
         )
@@ -117,13 +120,11 @@ class Line:
         self.daemon.configure(self.stations)
 
     def fill_disk(self):
-        """Until the reserve and the evidence are used up, and the stations have been paused a while."""
-
-        def paused():
+        """Until the stations have been paused a while, unless the journal has pages to reuse."""
+        deadline = time.monotonic() + 8
+        while time.monotonic() < deadline and "paused" not in self.daemon.status().storage:
             small_disk.fill(self.disk)
-            return "paused" in self.daemon.status().storage
-
-        until(paused, 120)
+            time.sleep(0.05)
         time.sleep(self.random.uniform(0.5, 2))
         small_disk.empty(self.disk)
         assert shutil.disk_usage(self.disk).free > 2**27

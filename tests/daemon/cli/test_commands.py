@@ -100,7 +100,8 @@ def test_watch_replays_through_the_keys_that_the_keys_command_makes(tmp_path):
 
 
 def test_the_demo_shows_defects_and_stations_and_leaves_nothing_behind(tmp_path):
-    environment = os.environ | {"TMPDIR": str(tmp_path), "COLUMNS": "120"}
+    environment = os.environ | {"TMPDIR": str(tmp_path), "COLUMNS": "120", "HOME": str(tmp_path)}
+    environment.pop("ORT_DISABLE_TELEMETRY")  # with telemetry on, ONNX Runtime would leave its ids here
     with subprocess.Popen([INSPECTD, "demo"], stdout=subprocess.PIPE, text=True, env=environment) as demo:
         next(line for line in demo.stdout if "  rail  defect  " in line)
         demo.send_signal(signal.SIGINT)

@@ -11,13 +11,13 @@ from tests.daemon.running import Daemon, assert_accounted, numbers, station, unt
 from tests.daemon.storage import small_disk
 
 
-def main(folder):
-    disk = small_disk.mount(folder / "disk", 48)
+def another_program(folder):
+    disk = small_disk.mount(folder / "disk", 128)
     stations = {
         "camera": station({"fps": 400, "side": 256}, {"defect_every": 100}, queue_mb=1),
         "files": station({"live": False, "fps": 400}),
     }
-    daemon = Daemon(folder, stations, state_dir=disk / "state", storage={"reserve_mb": 2})
+    daemon = Daemon(folder, stations, state_dir=disk / "state", storage={"reserve_mb": 16})
     with daemon, Subscriber.of(daemon.config, after=0) as subscriber:
         received = []
 
@@ -59,5 +59,21 @@ def main(folder):
     assert any("stations are paused" in entry["event"] for entry in daemon.logs())
 
 
+def the_daemon(folder):
+    """The quotas are far larger than the disk."""
+    disk = small_disk.mount(folder / "disk", 20)
+    stations = {"files": station({"live": False, "fps": 1e6, "side": 400}, {"defect_every": 100})}
+    with Daemon(folder, stations, state_dir=disk / "state", storage={"reserve_mb": 3}) as daemon:
+        until(lambda: (daemon.metric("inspectd_pruned_total", kind="pass") or 0) > 3000, 80)
+        until(lambda: "old results are deleted" in daemon.status().storage)
+        assert daemon.stop() == 0
+    defects = daemon.events("defect")
+    assert [defect["finding"]["measures"]["n"] for defect in defects] == list(
+        range(0, 100 * len(defects), 100)
+    )
+    newest = [defect for defect in defects if defect["evidence"]][-1]
+    assert (daemon.state / newest["evidence"]["raw"]).exists()
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    globals()[sys.argv[1]](Path(sys.argv[2]))

@@ -26,17 +26,27 @@ def keep(storage, state_dir, age):
 
 def test_evidence_keeps_to_its_quota_oldest_first_over_restarts_and_clock_steps(tmp_path):
     files, metrics = [], Metrics()
+    (audit := tmp_path / "evidence/2026-12-audit").mkdir(parents=True)
     for _ in range(2):
         storage = Storage(tmp_path, StorageSettings(evidence_mb=1, reserve_mb=1), metrics)
         with closing(storage.journal):
             files += [keep(storage, tmp_path, age=10**9 - len(files) - n) for n in range(4)]
     assert [file.exists() for file in files] == [False] * 5 + [True] * 3
+    assert audit.exists()
     assert metrics.registry.get_sample_value("inspectd_pruned_total", {"kind": "evidence"}) == 5
 
 
-def test_a_full_disk_sheds_evidence_then_pauses_and_then_recovers(tmp_path):
+@pytest.mark.parametrize("filled_by", ["another_program", "the_daemon"])
+def test_a_full_disk_costs_evidence_first_and_the_line_recovers(tmp_path, filled_by):
     if not small_disk.available():
         pytest.skip("this host allows no user namespaces, so no small disk can be mounted")
-    command = [*small_disk.UNSHARE, sys.executable, "-m", "tests.daemon.storage.full_disk", tmp_path]
+    command = [
+        *small_disk.UNSHARE,
+        sys.executable,
+        "-m",
+        "tests.daemon.storage.full_disk",
+        filled_by,
+        tmp_path,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=100)
     assert done.returncode == 0, done.stdout + done.stderr
