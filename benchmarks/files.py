@@ -20,6 +20,7 @@ from inspectd.frame import Frame, Lost, Pixels
 
 ROUNDS = 5
 ARRIVALS = 200
+IDLE_S = 10  # Too short to hold a sweep of a large folder, which adds `arrivals.SWEEP_SHARE`.
 
 
 def texture(*shape: int) -> Pixels:
@@ -78,7 +79,7 @@ def drain(items: Iterator[Frame | Lost | None], count: int) -> float:
     return time.process_time() - started
 
 
-def hot_folder(scratch: Path, size: int, idle_s: float) -> None:
+def hot_folder(scratch: Path, size: int) -> None:
     folder = images(scratch / f"hot{size}", ".bmp", texture(8, 8), size)
     settings = FilesSettings(path=folder, watch=True, settle_s=0.01)
     with closing(settings.open(Opening(folder=scratch / f"state{size}"))) as files:
@@ -88,10 +89,10 @@ def hot_folder(scratch: Path, size: int, idle_s: float) -> None:
         for number in range(ARRIVALS):
             (folder / f"new{number}.bmp").write_bytes(data)
             arrival_s += drain(items, 1)
-        started, end = time.process_time(), time.monotonic() + idle_s
+        started, end = time.process_time(), time.monotonic() + IDLE_S
         while time.monotonic() < end:
             next(items)
-        idle = (time.process_time() - started) / idle_s
+        idle = (time.process_time() - started) / IDLE_S
     print(
         f"hot folder of {size:7,}: {1000 * arrival_s / ARRIVALS:.2f} ms a new file, {idle:.2%} of a core idle"
     )
@@ -119,8 +120,8 @@ def main() -> None:
         compare("TIFF 500×240×320", scratch / "stack.tif", lambda path: len(tifffile.imread(path)))
         compare("H.264 1280×720 colour", film(scratch / "colour.mp4", texture(720, 1280, 3), 50), capture)
         compare("H.264 1280×720 grey", film(scratch / "grey.mp4", texture(720, 1280), 50), capture)
-        hot_folder(scratch, 100, idle_s=10)
-        hot_folder(scratch, 100_000, idle_s=300)  # Long enough to hold a sweep.
+        hot_folder(scratch, 100)
+        hot_folder(scratch, 100_000)
 
 
 if __name__ == "__main__":

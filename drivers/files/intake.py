@@ -62,6 +62,7 @@ class Intake:
             folder / "intake.sqlite" if folder else ":memory:", check_same_thread=False
         )
         self._root, self._position = root, 0
+        self._drained = False  # Spares an idle hot folder its queries.
         self.start: dict[int, Place] = {}
         """Where to go on in the row that was partly read."""
         try:
@@ -114,7 +115,7 @@ class Intake:
         return True
 
     def add(self, files: Iterable[tuple[str, Stamp]]) -> Iterator[None]:
-        batch = secrets.randbits(63)
+        batch, self._drained = secrets.randbits(63), False
         insert = "INSERT INTO files (batch, path, size, modified_ns, changed_ns) VALUES (?, ?, ?, ?, ?)"
         for path, stamp in files:
             self.forget(path)
@@ -135,7 +136,11 @@ class Intake:
         self._db.execute("PRAGMA wal_checkpoint(FULL)")
 
     def peek(self) -> Entry | None:
-        return next(self._entries("row > ? ORDER BY row LIMIT 1", self._position), None)
+        if self._drained:
+            return None
+        entry = next(self._entries("row > ? ORDER BY row LIMIT 1", self._position), None)
+        self._drained = entry is None
+        return entry
 
     def take(self, entry: Entry, stamp: Stamp | None) -> bool:
         """Move past the next entry, whose file now has `stamp`. False if it is no longer the listed one."""
