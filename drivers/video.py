@@ -96,8 +96,8 @@ class Stream(Driver):
         self._receiver = threading.Thread(target=self._receive, name="stream", daemon=True)
 
     def frames(self) -> Iterator[Frame | Lost | None]:
-        self._receiver.start()
         self._pictured = time.monotonic()
+        self._receiver.start()
         for item in self._video.decode(self._packets(), Place(), bits=None):
             if isinstance(item, Damage):
                 reason, self._lagged = "decoder_behind" if self._lagged else "corrupt", False

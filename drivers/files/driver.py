@@ -50,6 +50,7 @@ class Files(Driver):
         self._root = str(settings.path.absolute())
         self._cursor = Cursor.decode(opening.cursor)
         self._hot: HotFolder | None = None
+        self._skip_next = opening.skip_next
         self._running: Generator[Frame | Lost | None] | None = None
         if opening.folder and opening.folder.resolve().is_relative_to(settings.path.resolve()):
             raise SourceError(
@@ -97,6 +98,7 @@ class Files(Driver):
             with closing(HotFolder(self._root, intake, settings.settle_s, opening.shots)) as self._hot:
                 yield from self._hot.scan()
                 while True:
+                    self._skip_next &= intake.peek() is not None  # A file that comes later is innocent.
                     yield from self._hot.poll(idle=intake.peek() is None)
                     yield from self._next(entry) if (entry := intake.peek()) else [None]
 
@@ -112,7 +114,24 @@ class Files(Driver):
             yield None
 
     def _next(self, entry: Entry) -> Items:
+        if self._skip_next:
+            self._skip_next = False
+            return self._skip(entry)
         return self._shots(entry) if self._opening.shots else self._frames(entry)
+
+    def _skip(self, first: Entry) -> Items:
+        """Give up on a file without decoding it, and on the other images of its shot."""
+        last, count = first, 1
+        self._intake.take(first, stamp_of(first.path))
+        while self._opening.shots and formats.is_single(first.path) and (entry := self._intake.peek()):
+            if entry.batch != first.batch or not formats.is_single(entry.path):
+                break
+            self._intake.take(entry, stamp_of(entry.path))
+            last, count = entry, count + 1
+        damage = Damage("reading it crashed or hung the station, so the rest of it is left out", Place())
+        yield _lost(
+            parent(first.path) if count > 1 else first.path, damage, count, self._intake.cursor(last, None)
+        )
 
     def _read(self, entry: Entry, start: Place) -> Iterator[Picture | Damage | None]:
         stamp = stamp_of(entry.path)

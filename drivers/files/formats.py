@@ -64,6 +64,11 @@ def kind_by_name(name: str) -> str | None:
     return _KINDS.get(dot + suffix)
 
 
+def is_single(name: str) -> bool:
+    """Whether a file of this name holds one image, as a rule."""
+    return kind_by_name(name) in ("still", "table")
+
+
 def holds_images(path: str) -> bool:
     """Whether a file in a folder must become frames or a gap."""
     kind = kind_by_name(path)
@@ -132,7 +137,7 @@ def ends_early(path: Path, settings: ReadSettings) -> Generator[None, None, bool
 
 def length(path: Path, settings: ReadSettings) -> int | None:
     """How many frames a file announces."""
-    if kind_by_name(path.name) in ("still", "table"):
+    if is_single(path.name):
         return 1
     try:
         with reader(path)(path, settings) as recording:

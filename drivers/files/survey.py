@@ -16,17 +16,18 @@ _COUNTING_S = 0.5  # A total is for a progress bar, and not worth a longer wait.
 
 def survey(root: str, settings: ReadSettings, watch: bool, opening: Opening) -> int | None:
     """The number of frames, where it is quickly known. Raises SourceError when there can be none."""
+    resuming = opening.cursor is not None or opening.skip_next
     try:
         if Path(root).is_dir():
             os.scandir(root).close()
-            return None if watch else _count(root, settings, resuming=opening.cursor is not None)
+            return None if watch else _count(root, settings, resuming)
         Path(root).stat()
         if watch:
             raise Refused("`watch` needs a folder")
         if stamp_of(root) is None:
             raise Refused("this is a pipe or a device, not a file")
         _check_format(root)
-        return formats.length(Path(root), settings)
+        return None if resuming else formats.length(Path(root), settings)
     except (OSError, Refused) as error:
         raise SourceError(printable(f"{root}: {getattr(error, 'strerror', error)}")) from None
 

@@ -11,8 +11,8 @@ from inspectd.driver import Opening
 from inspectd.drivers.files import FilesSettings
 
 
-def read(path, *, folder=None, cursor=None, shots=False, **settings):
-    opening = Opening(folder=folder, cursor=cursor, shots=shots)
+def read(path, *, folder=None, cursor=None, shots=False, skip_next=False, **settings):
+    opening = Opening(folder=folder, cursor=cursor, shots=shots, skip_next=skip_next)
     with closing(FilesSettings(path=path, **settings).open(opening)) as driver:
         return [item for item in driver.frames() if item is not None]
 

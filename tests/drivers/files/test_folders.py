@@ -107,6 +107,16 @@ def test_a_run_resumes_after_any_frame_whatever_came_and_went(tmp_path, folder, 
     assert marks(read(folder, folder=state, cursor=cursor)) == [*range(last + 2, 6), 7]
 
 
+def test_a_file_that_crashed_the_station_is_one_gap(tmp_path, folder):
+    state = tmp_path / "state"
+    cursor = read(folder, folder=state)[2].cursor
+    lost, *rest = read(folder, folder=state, cursor=cursor, skip_next=True)
+    assert (lost.source, lost.reason, marks(rest)) == (str(folder / "f3.npy"), "unreadable", [6])
+    assert marks(read(folder, folder=state, cursor=lost.cursor)) == [6]
+    assert marks(read(folder, skip_next=True)) == ["unreadable", 2, 3, 4, 5, 6]
+    assert [item.count for item in read(folder, shots=True, skip_next=True)] == [2, 3, 1]
+
+
 def test_a_file_that_sorts_before_the_cursor_is_still_read(tmp_path, folder):
     cursor = read(folder, folder=tmp_path / "state")[2].cursor
     mark(folder / "f0.png", 0)
