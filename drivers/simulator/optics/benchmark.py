@@ -16,7 +16,8 @@ GRAINS_ACROSS = 4
 
 def scene(rng: Generator) -> Labelled:
     dark_field = rng.random() < 0.3
-    along, across = light.axes(SIZE, *rng.normal(300, 8, 2), rng.normal(0, 0.02))
+    x, y = rng.normal(300, 8, 2)
+    along, across = light.axes(SIZE, x, y, rng.normal(0, 0.02))
     beam = light.aperture(along, across, rng.uniform(235, 280), between(rng, 3, 25), rng.random() < 0.6)
     level = rng.uniform(0.1, 0.2) if dark_field else rng.uniform(0.3, 0.5)
     smooth = level * beam * np.exp(rng.uniform(0.02, 0.08) * light.field(rng, SIZE, between(rng, 150, 300)))

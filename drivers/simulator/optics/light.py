@@ -38,7 +38,8 @@ def field(rng: Generator, shape: tuple[int, ...], grain: float, stretch: float =
     rows, columns = (math.ceil(side / step) + 2 * pad for side in shape)
     noise = cv2.GaussianBlur(white(rng, (rows, columns)), (0, 0), sigma * stretch, sigmaY=sigma / stretch)
     noise = noise[pad:-pad, pad:-pad] / noise.std()
-    return cv2.resize(noise, shape[::-1], interpolation=cv2.INTER_CUBIC)
+    stretched: Pixels = cv2.resize(noise, shape[::-1], interpolation=cv2.INTER_CUBIC)
+    return stretched
 
 
 def aperture(along: Pixels, across: Pixels, radius: float, edge: float, square: bool) -> Pixels:
@@ -56,7 +57,8 @@ def _step(depth: Pixels, edge: float) -> Pixels:
 def speckle(rng: Generator, shape: tuple[int, ...], grain: float, stretch: float = 1) -> Pixels:
     """Developed speckle, less its mean: unit deviation, with the long bright tail of an exponential law."""
     real, imaginary = (field(rng, shape, grain * math.sqrt(2), stretch) for _ in range(2))
-    return (real**2 + imaginary**2) / 2 - 1
+    intensity: Pixels = (real**2 + imaginary**2) / 2
+    return intensity - 1
 
 
 def fringes(rng: Generator, shape: tuple[int, ...], period: float) -> Pixels:

@@ -65,7 +65,8 @@ def local_deviation(clutter: Pixels, lit: Pixels) -> Pixels:
     """The root mean square of the clutter over the `lit` pixels of a window round each pixel."""
     weight, window = lit.astype("f"), (CLUTTER_WINDOW, CLUTTER_WINDOW)
     power = cv2.blur(clutter**2 * weight, window) / np.maximum(cv2.blur(weight, window), 1e-3)
-    return np.sqrt(np.maximum(power, 0))
+    deviation: Pixels = np.sqrt(np.maximum(power, 0))
+    return deviation
 
 
 def plant(

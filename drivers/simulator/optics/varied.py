@@ -64,7 +64,8 @@ def scene(rng: Generator) -> Labelled:
 
 def _beam(rng: Generator, dark_field: bool) -> Pixels:
     turn = rng.normal(0, 0.03) if rng.random() < 0.7 else rng.uniform(0, math.pi)
-    along, across = light.axes(SIZE, *rng.normal(256, 30, 2), turn)
+    x, y = rng.normal(256, 30, 2)
+    along, across = light.axes(SIZE, x, y, turn)
     across *= math.exp(rng.normal(0, 0.08))
     radius, kind = rng.uniform(170, 270), rng.random()
     if kind < (0.5 if dark_field else 0.12):
@@ -75,7 +76,7 @@ def _beam(rng: Generator, dark_field: bool) -> Pixels:
         corner, order = rng.choice([2, 2, 4, 8, 16]).item(), between(rng, 1.8, 30)
         radius *= rng.uniform(0.4, 1) if order < 3.5 else 1
         distance = (abs(along / radius) ** corner + abs(across / radius) ** corner) ** (1 / corner)
-        return np.exp2(-np.minimum(distance**order, 30))
+        return _super_gaussian(distance, order)
     square = rng.random() < 0.6
     beam = light.aperture(along, across, radius, between(rng, 0.7, 40), square)
     if rng.random() < 0.25:
@@ -113,10 +114,15 @@ def _pattern(rng: Generator, grain: float) -> Pixels:
 
 def _ghost(rng: Generator) -> Pixels:
     """Stray light: too long or too wide to be a site."""
-    along, across = light.axes(SIZE, *rng.uniform(0, 512, 2), rng.uniform(0, math.pi))
+    x, y = rng.uniform(0, 512, 2)
+    along, across = light.axes(SIZE, x, y, rng.uniform(0, math.pi))
     distance = np.hypot(along / between(rng, 70, 300), across / between(rng, 6, 90))
-    ghost: Pixels = np.exp2(-np.minimum(distance ** rng.uniform(2, 4), 30))
-    return ghost
+    return _super_gaussian(distance, rng.uniform(2, 4))
+
+
+def _super_gaussian(distance: Pixels, order: float) -> Pixels:
+    level: Pixels = np.exp2(-np.minimum(distance**order, 30))
+    return level
 
 
 def _site(rng: Generator, smallest: float, dark_field: bool) -> Site:
