@@ -68,11 +68,11 @@ def inspect(config: StationConfig, items: Iterable[Frame | Lost], *, sequence: b
     next_id, source = 0, None
     for item in items:
         if item.source != source and not sequence:
-            yield step([inspector.defect(sighting) for sighting in inspector.tracker.flush()])
+            yield step([*map(inspector.event, inspector.tracker.flush())])
             inspector.tracker, source = pipeline.tracker(None), item.source
         outcome = inspector.judge(item)
-        event, sightings = inspector.account(Numbered(next_id, item), outcome)
+        event, tracked = inspector.account(Numbered(next_id, item), outcome)
         next_id += event.frame.count
         view = (item, outcome) if isinstance(item, Frame) and isinstance(outcome, Inspection) else None
-        yield step([event, *map(inspector.defect, sightings)], view)
-    yield step([inspector.defect(sighting) for sighting in inspector.tracker.flush()])
+        yield step([event, *map(inspector.event, tracked)], view)
+    yield step([*map(inspector.event, inspector.tracker.flush())])

@@ -118,7 +118,7 @@ def schema() -> str:
         replay.ReplayPage | replay.ReplayRefusal,
     )
     (event, *_), definitions = msgspec.json.schema_components(messages)
-    for name in ("Result", "Defect", "Gap", "Status", "Heartbeat", "Finding", "FrameRef"):
+    for name in ("Result", "Defect", "Gap", "Uninspected", "Status", "Heartbeat", "Finding", "FrameRef"):
         definitions[name]["required"] = list(definitions[name]["properties"])  # the daemon sends them all
         for field in definitions[name]["properties"].values():
             field.pop("default", None)

@@ -94,6 +94,16 @@ class Gap(Journalled, kw_only=True):
         )
 
 
+class Uninspected(Journalled, kw_only=True):
+    """A stretch of track or pipe was passed, and only the share `coverage` of it was judged."""
+
+    pipeline: str
+    from_m: float
+    to_m: float
+    coverage: float
+    reason: str
+
+
 class Status(Journalled, kw_only=True):
     """A station changed state."""
 
@@ -115,7 +125,7 @@ class Heartbeat(Struct, kw_only=True, tag_field="type", tag="heartbeat"):
         return "heartbeat.."
 
 
-Event = Result | Defect | Gap | Status
+Event = Result | Defect | Gap | Uninspected | Status
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Event | Heartbeat).decode

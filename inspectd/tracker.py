@@ -26,16 +26,26 @@ class Sighting:
     """What to keep as evidence. None for a defect restored from the tracker's state."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unseen:
+    """A stretch of track or pipe of which only the share `coverage` was judged."""
+
+    from_m: float
+    to_m: float
+    coverage: float
+    reason: str
+
+
 class Tracker(ABC):
-    """Sees one station's frames and gaps in order. Each call returns the defects that are now complete."""
+    """Sees one station's frames and gaps in order. Each call returns what is now complete."""
 
     @abstractmethod
-    def see(self, ref: FrameRef, frame: Frame, inspection: Inspection) -> Sequence[Sighting]: ...
+    def see(self, ref: FrameRef, frame: Frame, inspection: Inspection) -> Sequence[Sighting | Unseen]: ...
 
-    def miss(self, gap: Gap) -> Sequence[Sighting]:
+    def miss(self, gap: Gap) -> Sequence[Sighting | Unseen]:
         return ()
 
-    def flush(self) -> Sequence[Sighting]:
+    def flush(self) -> Sequence[Sighting | Unseen]:
         """Called when no frame has come for half a second, and at the end."""
         return ()
 

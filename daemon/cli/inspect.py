@@ -41,11 +41,13 @@ def inspect(
 
     from inspectd.daemon import logs, offline
     from inspectd.daemon.cli import views
-    from inspectd.events import Defect, Gap, Result, encode
+    from inspectd.events import Gap, Result, Uninspected, encode
 
     logs.configure()
     config, batch = _prepare(table(assignments, type=pipeline, method=method, model=model), paths)
-    out, errors = Console(soft_wrap=True), Console(stderr=True)
+    out, errors = Console(soft_wrap=True), Console(stderr=True, soft_wrap=True)
+    # On one terminal, lines go through the progress bar's console, which keeps the bar below them.
+    show = (errors if errors.is_terminal and out.is_terminal else out).print
     pictures = Overlays(overlay) if overlay else None
     counts: Counter[str] = Counter()
     seen: Counter[str | None] = Counter()
@@ -64,9 +66,10 @@ def inspect(
                 counts[word] += 1
                 if as_json:
                     typer.echo(encode(event))
-                if isinstance(event, Defect):
+                if not isinstance(event, Result | Gap):
+                    if not as_json and (isinstance(event, Uninspected) or "chainage_m" in rest):
+                        show(Text.assemble((f"{word:16}", views.STYLES[word]), views.printable(rest)))
                     continue
-                assert isinstance(event, Result | Gap)
                 source = event.frame.source
                 name = f"{source} [{seen[source]}]" if seen[source] else f"{source}"
                 seen[source] += 1
@@ -74,9 +77,9 @@ def inspect(
                     (f"{word:16}", views.STYLES[word]), views.printable(f"{name}  {rest}".strip())
                 )
                 if not as_json:
-                    (errors if errors.is_terminal and out.is_terminal else out).print(text, soft_wrap=True)
+                    show(text)
                 elif isinstance(event, Gap):
-                    errors.print(text, soft_wrap=True)
+                    errors.print(text)
                 if pictures and step.view:
                     pictures.write(*step.view, word)
                 progress.update(bar, advance=1, total=batch.total)

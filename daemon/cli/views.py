@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from inspectd.control import DaemonStatus
-from inspectd.events import Defect, Event, Gap, Result, Status
+from inspectd.events import Defect, Event, Gap, Result, Status, Uninspected
 
 STYLES = {
     **dict.fromkeys(("pass", "running", "finished"), "green"),
     **dict.fromkeys(("fail", "defect", "down"), "red"),
-    **dict.fromkeys(("not_inspectable", "gap", "paused"), "yellow"),
+    **dict.fromkeys(("not_inspectable", "gap", "uninspected", "paused"), "yellow"),
 }
 MOST_MEASURES = 4
 
@@ -43,6 +43,11 @@ def headline(event: Event) -> tuple[str, str]:
                 event.count, f"{event.count} frames"
             )
             return "gap", ": ".join(filter(None, [count, event.reason, event.detail]))
+        case Uninspected():
+            return (
+                "uninspected",
+                f"{event.from_m:.2f} to {event.to_m:.2f} m, {event.coverage:.0%} judged: {event.reason}",
+            )
         case Status():
             return event.state, event.reason or ""
 
@@ -50,7 +55,9 @@ def headline(event: Event) -> tuple[str, str]:
 def line(event: Event) -> Text:
     word, rest = headline(event)
     where = (
-        () if isinstance(event, Status) else (f"frame {event.frame.id}", event.frame.tag, event.frame.source)
+        ()
+        if isinstance(event, Status | Uninspected)
+        else (f"frame {event.frame.id}", event.frame.tag, event.frame.source)
     )
     clock = datetime.fromisoformat(event.time).astimezone().strftime("%H:%M:%S")
     return Text.assemble(

@@ -12,10 +12,10 @@ from inspectd.daemon.clock import now
 from inspectd.daemon.config import StationConfig
 from inspectd.daemon.logs import describe, redact
 from inspectd.daemon.station.queue import Numbered, lose
-from inspectd.events import Defect, Finding, FrameRef, Gap, Result
+from inspectd.events import Defect, Finding, FrameRef, Gap, Result, Uninspected
 from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection, Pipeline
-from inspectd.tracker import Sighting
+from inspectd.tracker import Sighting, Unseen
 
 log = structlog.get_logger()
 _encode = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item()).encode
@@ -46,8 +46,10 @@ class Inspector:
                 log.exception("the pipeline raised", source=item.source)
             return lose(item, "pipeline_error", describe(error))
 
-    def account(self, entry: Numbered, outcome: Inspection | Lost) -> tuple[Result | Gap, Sequence[Sighting]]:
-        """The entry's event, and the defects that it completes. Entries must come in order."""
+    def account(
+        self, entry: Numbered, outcome: Inspection | Lost
+    ) -> tuple[Result | Gap, Sequence[Sighting | Unseen]]:
+        """The entry's event, and what the tracker completes with it. Entries must come in order."""
         first, item = entry
         count, source = int(item.count), item.source
         if source and "://" in source:
@@ -83,6 +85,19 @@ class Inspector:
             chainage_m=None if item.chainage_m is None else float(item.chainage_m),
         )
         return result, sightings
+
+    def event(self, tracked: Sighting | Unseen) -> Defect | Uninspected:
+        if isinstance(tracked, Sighting):
+            return self.defect(tracked)
+        return Uninspected(
+            station=self._config.name,
+            time=now(),
+            pipeline=self._config.pipeline_type,
+            from_m=round(float(tracked.from_m), 3),
+            to_m=round(float(tracked.to_m), 3),
+            coverage=round(float(tracked.coverage), 3),
+            reason=tracked.reason,
+        )
 
     def defect(self, sighting: Sighting) -> Defect:
         return Defect(

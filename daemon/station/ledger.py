@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from inspectd.daemon.messages import Checkpoint, Message, Report, line
-from inspectd.events import Defect, Gap, Result
+from inspectd.events import Defect, Event, Gap, Result
 
 
 class Ledger:
@@ -36,6 +36,7 @@ class Ledger:
     def enter(
         self,
         event: Result | Gap | None,
+        others: Sequence[Event],
         owed: Sequence[Defect],
         cursor: bytes | None,
         tracker: bytes | None,
@@ -50,7 +51,7 @@ class Ledger:
                 books.next_id += event.frame.count
                 if event.frame.tag in books.triggers:
                     books.triggers.remove(event.frame.tag)
-            self.send(Report([event] if event else [], books, stage_s))
+            self.send(Report([event, *others] if event else [*others], books, stage_s))
         if event is not None and not self.accounted.is_set():
             self.accounted.set()
 

@@ -13,7 +13,7 @@ from inspectd.daemon.station.queue import FrameQueue, Numbered, lose
 from inspectd.events import Gap, Result
 from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection
-from inspectd.tracker import Sighting
+from inspectd.tracker import Sighting, Unseen
 
 FLUSH_AFTER_S = 0.5
 
@@ -80,7 +80,7 @@ class Worker:
 
     def _account(self, entry: Numbered, outcome: Inspection | Lost, started: float) -> None:
         judged = time.monotonic()
-        event, sightings = self._inspector.account(entry, outcome)
+        event, tracked = self._inspector.account(entry, outcome)
         stage_s = {}
         if isinstance(entry.item, Frame):
             stage_s = {
@@ -88,20 +88,22 @@ class Worker:
                 "pipeline": judged - started,
                 "tracker": time.monotonic() - judged,
             }
-        self._report(event, sightings, entry.item.cursor, stage_s)
+        self._report(event, tracked, entry.item.cursor, stage_s)
 
     def _flush(self) -> None:
-        if sightings := self._inspector.tracker.flush():
-            self._report(None, sightings, None, {})
+        if tracked := self._inspector.tracker.flush():
+            self._report(None, tracked, None, {})
 
     def _report(
         self,
         event: Result | Gap | None,
-        sightings: Sequence[Sighting],
+        tracked: Sequence[Sighting | Unseen],
         cursor: bytes | None,
         stage_s: dict[str, float],
     ) -> None:
+        sightings = [item for item in tracked if isinstance(item, Sighting)]
+        stretches = [self._inspector.event(item) for item in tracked if isinstance(item, Unseen)]
         defects = [self._inspector.defect(sighting) for sighting in sightings]
-        self._ledger.enter(event, defects, cursor, self._inspector.tracker.state(), stage_s)
+        self._ledger.enter(event, stretches, defects, cursor, self._inspector.tracker.state(), stage_s)
         if defects:
             self._evidence.submit(sightings, defects)

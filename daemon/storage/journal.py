@@ -15,7 +15,7 @@ from inspectd.replay import ReplayPage, ReplayRequest
 FORMAT = 1
 # Retention deletes in this order, and the oldest first within each kind.
 RESULTS = ("pass", "not_inspectable", "fail")
-KINDS = (*RESULTS, "status", "gap", "defect")
+KINDS = (*RESULTS, "status", "gap", "uninspected", "defect")
 PAGE_EVENTS, PAGE_BYTES, PAGE_SPAN = 1000, 2**20, 50_000
 TYPICAL_EVENT_BYTES = 500
 
