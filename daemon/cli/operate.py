@@ -39,8 +39,7 @@ def status(config: Config = SERVICE_CONFIG, as_json: AsJson = False) -> None:
     if as_json:
         typer.echo(encode(now))
     else:
-        console = Console()
-        console.print(views.stations(now), width=None if console.is_terminal else 200, crop=False)
+        Console(width=200).print(views.stations(now))  # wrapped lines are better than shortened numbers
 
 
 def trigger(

@@ -72,7 +72,7 @@ def stations(status: DaemonStatus) -> Group:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
     for name in ("station", "state", "on"):
         table.add_column(name, no_wrap=True)
-    for name in ("frames/s", "ms", "pass", "fail", "unjudged", "missed", "defects"):
+    for name in ("fps", "ms", "pass", "fail", "unjudged", "missed", "defects"):
         table.add_column(name, justify="right", no_wrap=True)
     notes = []
     for name, station in status.stations.items():
