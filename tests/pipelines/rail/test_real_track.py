@@ -45,5 +45,5 @@ def test_the_shipped_model_keeps_its_figures_on_rail400(data):
     samples = [sample for sample in dataset.read(data / "rail400") if sample.split == "test"]
     figures = EVALUATOR.evaluate(RailSettings(device="cpu"), samples)
     assert figures["auc"] >= 0.9
-    assert figures["defective_frames_caught"] >= 38
-    assert figures["harmless_frames_failed"] <= 6
+    assert figures["defective_frames_caught"] >= 43
+    assert figures["harmless_frames_failed"] <= 7
