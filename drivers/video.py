@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from inspectd.driver import Driver, DriverSettings, Opening
 from inspectd.drivers.files.demuxer import Packet
+from inspectd.drivers.files.depth import steadied
 from inspectd.drivers.files.picture import Damage, Place, Refused
 from inspectd.drivers.files.video import Video
 from inspectd.errors import SourceError
@@ -19,6 +20,9 @@ from inspectd.frame import Frame, Lost
 
 MAX_LAG_S = 2.0  # Packets that have waited longer for the decoder are dropped, so that memory is bounded.
 UNDECODABLE_S = 30.0  # Longer than any camera leaves between key frames.
+
+OpenTimeout = Annotated[float, Meta(gt=0, le=15)]  # A station allows 20 s for opening.
+ReadTimeout = Annotated[float, Meta(gt=0, le=3600)]
 
 _DEVICE = re.compile(r"(?:v4l2://)?(/.+)")
 # An `@` after the host means that a password holds a `/`, and FFmpeg would then send part of it to DNS.
@@ -30,9 +34,9 @@ class StreamSettings(DriverSettings, frozen=True, kw_only=True):
 
     url: str
     """`rtsp://user:password@host/path`, an `http://` stream, or a V4L2 device such as `/dev/video0`."""
-    open_timeout_s: Annotated[float, Meta(gt=0, le=60)] = 5.0
+    open_timeout_s: OpenTimeout = 5.0
     """How long connecting may take."""
-    read_timeout_s: Annotated[float, Meta(gt=0, le=3600)] = 3.0
+    read_timeout_s: ReadTimeout = 3.0
     """How long the stream may be silent before it counts as broken."""
     options: dict[str, str | int | float] = {}
     """FFmpeg's input options, such as `video_size = "1280x720"` or `rtsp_transport = "udp"`."""
@@ -98,7 +102,7 @@ class Stream(Driver):
     def frames(self) -> Iterator[Frame | Lost | None]:
         self._pictured = time.monotonic()
         self._receiver.start()
-        for item in self._video.decode(self._packets(), Place(), bits=None):
+        for item in steadied(self._video.decode(self._packets(), Place(), bits=None)):
             if isinstance(item, Damage):
                 reason, self._lagged = "decoder_behind" if self._lagged else "corrupt", False
                 yield Lost(reason=reason, count=item.count)
@@ -139,8 +143,8 @@ class Stream(Driver):
                 return
             if time.monotonic() - self._arrived > MAX_LAG_S:
                 packet.is_corrupt = self._lagged = True
-            if joined := joined or packet.is_keyframe:  # What precedes the first key frame is not a loss.
-                yield packet
+            joined = joined or packet.is_keyframe  # What precedes the first key frame is not a loss.
+            yield packet if joined else None
             heard = time.monotonic()
 
     def _receive(self) -> None:

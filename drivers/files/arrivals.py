@@ -2,19 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
 from inspectd.drivers.files import inotify
 from inspectd.drivers.files.folder import Stamp, natural, parent, printable, stamp_of, walk
-from inspectd.drivers.files.formats import holds_images, is_stray
+from inspectd.drivers.files.formats import holds_images, is_stray, kind_by_name
 from inspectd.drivers.files.intake import Entry, Intake
 from inspectd.errors import SourceError
+from inspectd.frame import Lost
 
 TICK_S = 0.05
 PATIENCE = 10  # A file that does not decode is awaited this many times as long as one that does.
-OPEN_S = 600  # How long a file may stay unchanged while its writer is known to hold it open.
+OPEN_S = 600  # How long an unchanged file may wait for a writer that holds it open, or for its folder.
 SWEEP_SHARE = 0.002  # Of one core. Sweeps find what notices miss, such as files written to a network share.
 
 
@@ -32,25 +33,23 @@ class Arrivals:
         yield from self._look()
 
     def _look(self) -> Iterator[None]:
-        changed = {}
-        for found in self._sweep(walk(self._root)):
-            if found:
-                changed[found[0]] = found[1]
-            yield None
-        yield from self._admit(changed)
+        yield from self._admit((yield from self._sweep(walk(self._root))))
 
-    def _sweep(self, paths: Iterable[str]) -> Iterator[tuple[str, Stamp] | None]:
-        """Each file that differs from when it was last seen, and None for the others."""
-        absent, any_found = set(self._seen), False
+    def _sweep(self, paths: Iterable[str]) -> Generator[None, None, dict[str, Stamp]]:
+        """The files that differ from when they were last seen."""
+        changed, absent, any_found = {}, set(self._seen), False
         for path in paths:
             absent.discard(path)
-            any_found, stamp = True, stamp_of(path)
-            yield (path, stamp) if stamp and stamp != self._seen.get(path) else None
+            any_found = True
+            if (stamp := stamp_of(path)) and stamp != self._seen.get(path):
+                changed[path] = stamp
+            yield None
         if any_found:  # A share that is not mounted looks empty, and its files will be back.
             for path in absent:
                 if _is_gone(path):
                     self._forget(path)
                 yield None
+        return changed
 
     def _forget(self, path: str) -> None:
         if self._seen.pop(path, None):
@@ -80,15 +79,14 @@ class HotFolder(Arrivals):
         self._unsettled: dict[str, float] = {}  # When each file is due, on the monotonic clock.
         self._open: set[str] = set()
         self._doubted: dict[str, Stamp] = {}
+        self._rewritten: dict[str, float] = {}  # Since when each file has been replaced before it settled.
+        self._overwritten: list[str] = []
         self._sweep_due = self._poll_due = 0.0
         self._inotify = inotify.Inotify()
 
     def _look(self) -> Iterator[None]:
         started = time.thread_time()
-        for found in self._sweep(walk(self._root, self._inotify.watch)):
-            if found:
-                self._note(*found)
-            yield None
+        self._note((yield from self._sweep(walk(self._root, self._inotify.watch))))
         self._sweep_due = time.monotonic() + max(1, (time.thread_time() - started) / SWEEP_SHARE)
 
     def poll(self, idle: bool) -> Iterator[None]:
@@ -101,28 +99,20 @@ class HotFolder(Arrivals):
             raise SourceError(f"{printable(self._root)} was replaced, mounted or unmounted")
         if time.monotonic() >= self._sweep_due:
             yield from self._look()
-        for path in self._noticed():
-            if (stamp := stamp_of(path)) is None:
-                self._forget(path)
-            elif stamp != self._seen.get(path):
-                self._note(path, stamp)
-            yield None
-        settled = {}
-        for path in self._due():
-            if (stamp := stamp_of(path)) is None:
-                self._forget(path)
-            elif stamp == self._seen[path]:
-                settled[path] = stamp
-            else:
-                self._note(path, stamp)
-            yield None
-        unready = {parent(path) for path in self._unsettled.keys() - settled} if self._by_folder else ()
-        if settled := {path: stamp for path, stamp in settled.items() if parent(path) not in unready}:
-            for path in settled:
-                del self._unsettled[path]
-                self._open.discard(path)
-            yield from self._admit(settled)
+        self._note((yield from self._changed(self._noticed())))
+        if due := self._due():
+            self._note((yield from self._changed(due)))  # The kernel reports nothing of a network share.
+            if settled := set(due).intersection(self._due()):
+                for path in settled:
+                    self._stop_awaiting(path)
+                yield from self._admit({path: self._seen[path] for path in settled})
         self._poll_due = time.monotonic() + TICK_S
+
+    def overwritten(self) -> Iterator[Lost]:
+        """A gap for each file that has long been rewritten too often to be taken."""
+        detail = f"it is rewritten within `settle_s` ({self._settle_s:g} s); give each frame its own name"
+        while self._overwritten:
+            yield Lost(reason="overwritten", detail=detail, source=printable(self._overwritten.pop()))
 
     def doubt(self, entries: list[Entry]) -> bool:
         """Take back files that did not decode, in case their writer has only paused. Once a version."""
@@ -152,7 +142,8 @@ class HotFolder(Arrivals):
             else:
                 changed.add(path)
                 if mask & (inotify.DELETE | inotify.MOVED_FROM):
-                    self._forget(path)
+                    super()._forget(path)  # It stays awaited, since some writers delete in order to rewrite.
+                    self._open.discard(path)
                 elif mask & inotify.MODIFY:
                     self._open.add(path)
                 elif mask & (inotify.CLOSE_WRITE | inotify.MOVED_TO):
@@ -160,20 +151,57 @@ class HotFolder(Arrivals):
         for path in changed:
             yield from walk(path, self._inotify.watch) if Path(path).is_dir() else [path]  # A link may be.
 
-    def _due(self) -> list[str]:
-        now = time.monotonic()
-        return [path for path, due in self._unsettled.items() if now >= due + OPEN_S * (path in self._open)]
+    def _changed(self, paths: Iterable[str]) -> Generator[None, None, dict[str, Stamp]]:
+        changed = {}
+        for path in paths:
+            if (stamp := stamp_of(path)) is None:
+                self._forget(path)
+            elif stamp != self._seen.get(path):
+                changed[path] = stamp
+            yield None
+        return changed
 
-    def _note(self, path: str, stamp: Stamp) -> None:
-        self._seen[path] = stamp
-        self._unsettled[path] = time.monotonic() + self._settle_s
-        self._doubted.pop(path, None)
+    def _due(self) -> list[str]:
+        now, due, early = time.monotonic(), list[str](), list[str]()
+        for path, at in self._unsettled.items():
+            (due if now >= at + OPEN_S * (path in self._open) else early).append(path)
+        if not self._by_folder:
+            return due
+        # A writer that never pauses must not hold up its folder for ever.
+        overdue = {parent(path) for path in due if now >= self._unsettled[path] + OPEN_S}
+        ready = {parent(path) for path in due}
+        for path in early:
+            if (folder := parent(path)) in ready and folder not in overdue and _may_join_a_shot(path):
+                ready.remove(folder)
+        return [path for path in due if parent(path) in ready]
+
+    def _note(self, changed: dict[str, Stamp]) -> None:
+        """Files found together fall due together, so that they are read in natural order."""
+        now = time.monotonic()
+        for path, stamp in changed.items():
+            # A file that is still being written grows, or is held open.
+            replaced = path in self._unsettled and stamp.size <= self._seen.get(path, stamp).size
+            if replaced and path not in self._open:
+                self._count_rewrite(path, now)
+            self._seen[path] = stamp
+            self._unsettled[path] = now + self._settle_s
+            self._doubted.pop(path, None)
+
+    def _count_rewrite(self, path: str, now: float) -> None:
+        if now >= self._rewritten.setdefault(path, now) + PATIENCE * self._settle_s:
+            self._rewritten[path] = now
+            if holds_images(path):
+                self._overwritten.append(path)
+
+    def _stop_awaiting(self, path: str) -> None:
+        self._unsettled.pop(path, None)
+        self._rewritten.pop(path, None)
+        self._open.discard(path)
 
     def _forget(self, path: str) -> None:
         super()._forget(path)
-        self._unsettled.pop(path, None)
+        self._stop_awaiting(path)
         self._doubted.pop(path, None)
-        self._open.discard(path)
 
     def _identify(self) -> tuple[int, int]:
         try:
@@ -181,6 +209,11 @@ class HotFolder(Arrivals):
         except OSError as error:
             raise SourceError(f"{printable(self._root)}: {error.strerror}") from None
         return status.st_dev, status.st_ino
+
+
+def _may_join_a_shot(path: str) -> bool:
+    """A log beside the images does not, and a video is a whole one."""
+    return kind_by_name(path) != "video" and holds_images(path)
 
 
 def _is_gone(path: str) -> bool:

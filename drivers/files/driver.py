@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from msgspec import Meta
 from inspectd.driver import Driver, Opening
 from inspectd.drivers.files import formats
 from inspectd.drivers.files.arrivals import TICK_S, Arrivals, HotFolder
+from inspectd.drivers.files.depth import Series, deepened, series_name
 from inspectd.drivers.files.folder import beneath, natural, parent, printable, stamp_of
 from inspectd.drivers.files.intake import Cursor, Entry, Intake
 from inspectd.drivers.files.picture import Damage, Picture, Place
@@ -24,6 +26,7 @@ from inspectd.errors import SourceError
 from inspectd.frame import Frame, Lost, Pixels
 
 Items = Iterator[Frame | Lost | None]
+Settle = Annotated[float, Meta(gt=0, le=3600)]
 
 
 class FilesSettings(ReadSettings, frozen=True, kw_only=True):
@@ -33,20 +36,22 @@ class FilesSettings(ReadSettings, frozen=True, kw_only=True):
     """A file, or a folder, which is read with its sub-folders in natural order."""
     watch: bool = False
     """Keep waiting for new files in the folder."""
-    settle_s: Annotated[float, Meta(gt=0, le=3600)] = 1.0
+    settle_s: Settle = 1.0
     """How long a file in a watched folder must stay unchanged to count as whole."""
-    frame_rate_hz: Annotated[float, Meta(gt=0, le=1e9)] = 30.0
+    fps: Annotated[float, Meta(gt=0, le=1e9)] = 30.0
     """Gives a shot its frame times, where its file holds none."""
 
     def open(self, opening: Opening) -> Driver:
-        return Files(self, opening)
+        return Files(self, opening, by_folder=opening.shots)
 
 
 class Files(Driver):
     live = False
 
-    def __init__(self, settings: FilesSettings, opening: Opening) -> None:
-        self._settings, self._opening = settings, opening
+    def __init__(self, settings: FilesSettings, opening: Opening, *, by_folder: bool) -> None:
+        """With `by_folder`, the images of a watched folder are taken together, once all have settled."""
+        self._settings, self._opening, self._by_folder = settings, opening, by_folder
+        self._series = Series()
         self._root = str(settings.path.absolute())
         self._cursor = Cursor.decode(opening.cursor)
         self._hot: HotFolder | None = None
@@ -63,11 +68,12 @@ class Files(Driver):
 
     def frames(self) -> Items:
         self._running = self._run()
-        alive_at = 0.0
+        alive_at, cursor = 0.0, self._opening.cursor
         try:
             for item in self._running:
                 if item is not None:
-                    yield item
+                    yield item if item.cursor else replace(item, cursor=cursor)
+                    cursor = item.cursor or cursor
                 elif (now := time.monotonic()) >= alive_at:
                     alive_at = now + TICK_S / 2
                     yield None
@@ -95,11 +101,12 @@ class Files(Driver):
                 while entry := intake.peek():
                     yield from self._next(entry)
                 return
-            with closing(HotFolder(self._root, intake, settings.settle_s, opening.shots)) as self._hot:
+            with closing(HotFolder(self._root, intake, settings.settle_s, self._by_folder)) as self._hot:
                 yield from self._hot.scan()
                 while True:
                     self._skip_next &= intake.peek() is not None  # A file that comes later is innocent.
                     yield from self._hot.poll(idle=intake.peek() is None)
+                    yield from self._hot.overwritten()
                     yield from self._next(entry) if (entry := intake.peek()) else [None]
 
     def _resume_by_name(self, cursor: Cursor) -> Iterator[None]:
@@ -149,10 +156,15 @@ class Files(Driver):
                 return
             first = False
         held = None  # Until the next is read, since the last one's cursor says that the file is done.
+        reach = None
         for item in self._read(entry, start):
             if item is None:
                 yield None
                 continue
+            if isinstance(item, Picture):
+                if reach is None:
+                    reach = yield from self._series.reach(entry.path, item, self._neighbours(entry))
+                item = deepened(item, reach)
             if first and isinstance(item, Damage) and self._awaited([entry], item):
                 return
             if held:
@@ -160,6 +172,15 @@ class Files(Driver):
             held, first = item, False
         if held:
             yield _delivery(entry.path, held, self._intake.cursor(entry, None))
+
+    def _neighbours(self, entry: Entry) -> Iterator[Picture | Damage | None]:
+        """The first picture of each nearby file of the same series."""
+        for other in [] if self._opening.skip_next else self._intake.around(entry):  # One may crash it.
+            if series_name(other.path) == series_name(entry.path):
+                for item in formats.read(Path(other.path), self._settings, Place()):
+                    yield item
+                    if item:
+                        break
 
     def _shots(self, first: Entry) -> Items:
         """The shots in one batch of files: each stack, and each run of single images."""
@@ -201,7 +222,7 @@ class Files(Driver):
         return Frame(
             pixels=shot.pixels(),
             full_scale=shot.full_scale,
-            times=shot.times_s(self._settings.frame_rate_hz),
+            times=shot.times_s(self._settings.fps),
             count=shot.count,
             source=printable(source),
             cursor=cursor,

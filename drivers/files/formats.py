@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from inspectd.drivers.files import arrays, infrec
+from inspectd.drivers.files.depth import steadied
 from inspectd.drivers.files.picture import Damage, Picture, Place, Refused
 from inspectd.drivers.files.stack import ReadSettings, damage
 
@@ -115,7 +116,7 @@ def read(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture |
     place = start
     try:
         with reader(path)(path, settings) as recording:
-            for item in recording.pictures(start, settings.bits):
+            for item in steadied(recording.pictures(start, settings.bits)):
                 place = place if item is None else item.place
                 yield item
         if not place.frames:

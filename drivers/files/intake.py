@@ -142,6 +142,10 @@ class Intake:
         self._drained = entry is None
         return entry
 
+    def around(self, entry: Entry) -> list[Entry]:
+        """The few entries on either side of this one."""
+        return list(self._entries("row BETWEEN ?1 - 4 AND ?1 + 4 AND row != ?1 AND NOT gone", entry.row))
+
     def take(self, entry: Entry, stamp: Stamp | None) -> bool:
         """Move past the next entry, whose file now has `stamp`. False if it is no longer the listed one."""
         self._position = entry.row

@@ -36,6 +36,8 @@ class Picture:
     full_scale: float
     place: Place
     time_s: float | None = None
+    guessed_from: float | None = None
+    """The highest value known, where nothing else told the full scale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,35 +83,3 @@ def upright(pixels: Pixels, orientation: int) -> Pixels:
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-
-
-def peak(pixels: Pixels) -> float:
-    """The highest finite value."""
-    highest = float(pixels.max())
-    return highest if np.isfinite(highest) else float(pixels.max(initial=0, where=np.isfinite(pixels)))
-
-
-def full_scale(pixels: Pixels, declared: float | None, bits: int | None, stack_peak: float = 0) -> float:
-    """The value at which these tidy pixels saturate. `declared` is what their file says."""
-    if declared:
-        return declared
-    if pixels.dtype == np.uint8:
-        return 255
-    if bits is not None:
-        top: int = 2**bits - 1
-        # Some cameras stamp a frame counter into the first few pixels.
-        if peak(pixels) > top and np.count_nonzero(pixels > top) > pixels.size // 100:
-            raise Refused(
-                f"its values reach {peak(pixels):g}, but `bits = {bits}` ends at {top}; "
-                "data in the high bits of 16 needs `bits = 16`",
-                "wrong_bits",
-            )
-        return top
-    highest = max(peak(pixels), stack_peak)
-    if pixels.dtype.kind == "f" and highest <= 255:
-        return 1 if highest <= 2 else 255  # Flat-fielding lifts a few values past 1.
-    if highest in (1023, 16383):  # 10 and 14 bits differ from a dim 12 and 16 only where they saturate.
-        return highest
-    if highest <= 4095:
-        return 4095
-    return 32767 if pixels.dtype == np.int16 else max(65535, (1 << int(highest).bit_length()) - 1)

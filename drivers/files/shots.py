@@ -42,8 +42,8 @@ class Shot:
     def pixels(self) -> Pixels:
         return np.stack(self._images)
 
-    def times_s(self, frame_rate_hz: float) -> Pixels:
-        return np.arange(self.count) / frame_rate_hz if None in self._times_s else np.array(self._times_s)
+    def times_s(self, fps: float) -> Pixels:
+        return np.arange(self.count) / fps if None in self._times_s else np.array(self._times_s)
 
 
 def _luminance(pixels: Pixels) -> Pixels:

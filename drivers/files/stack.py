@@ -9,17 +9,20 @@ import numpy as np
 from msgspec import Meta
 
 from inspectd.driver import DriverSettings
-from inspectd.drivers.files.picture import Damage, Picture, Place, Refused, full_scale, peak, tidy
+from inspectd.drivers.files.depth import deepened, peak, scaled
+from inspectd.drivers.files.picture import Damage, Picture, Place, Refused, tidy
 from inspectd.frame import Pixels
 
 _SLOW_PIXELS = 16_000_000  # A larger image may take long enough to decode that the driver looks hung.
 _SAMPLES = 8
 
+Bits = Annotated[int, Meta(ge=1, le=32)]
+
 
 class ReadSettings(DriverSettings, frozen=True, kw_only=True):
     """What a file may not say about itself."""
 
-    bits: Annotated[int, Meta(ge=1, le=32)] | None = None
+    bits: Bits | None = None
     """The sensor's depth, for files deeper than 8 bits that do not declare it. Unset, the values decide."""
     dataset: str | None = None
     """Which dataset of an HDF5 file holds the images, where several could."""
@@ -42,14 +45,14 @@ class Stack:
             place = Place(index + 1)
             try:
                 pixels, declared = yield from self._tidied(index)
-                if stack_peak is None and self.length > 1 and bits is None and pixels.dtype != np.uint8:
+                time_s = None if self.times_s is None else float(self.times_s[index])
+                picture = scaled(pixels, declared, bits, place, time_s)
+                if stack_peak is None and self.length > 1 and picture.guessed_from is not None:
                     stack_peak = yield from self._sampled_peak()
-                scale = full_scale(pixels, declared, bits, stack_peak or 0)
             except Exception as error:
                 yield damage(error, place, f"frame {index}: " if self.length > 1 else "")
             else:
-                time_s = None if self.times_s is None else float(self.times_s[index])
-                yield Picture(pixels, scale, place, time_s)
+                yield deepened(picture, stack_peak or 0)
 
     def ends_early(self) -> Generator[None, None, bool]:
         try:

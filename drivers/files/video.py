@@ -13,16 +13,8 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from inspectd.drivers.files.demuxer import Demuxer, Packet
-from inspectd.drivers.files.picture import (
-    MAX_PIXELS,
-    Damage,
-    Picture,
-    Place,
-    Refused,
-    check_size,
-    full_scale,
-    tidy,
-)
+from inspectd.drivers.files.depth import scaled
+from inspectd.drivers.files.picture import MAX_PIXELS, Damage, Picture, Place, Refused, check_size, tidy
 from inspectd.drivers.files.stack import ReadSettings
 from inspectd.frame import Pixels
 
@@ -139,7 +131,7 @@ class Video:
             time_s = (place.frames - 1) * self._period_s
         else:
             time_s = float((frame.pts - self._first_pts) * (self.stream.time_base or 0))
-        return Picture(pixels, full_scale(pixels, declared, bits), place, time_s)
+        return scaled(pixels, declared, bits, place, time_s)
 
     def _pixels(self, frame: av.VideoFrame) -> tuple[Pixels, int | None]:
         layout = frame.format

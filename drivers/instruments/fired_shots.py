@@ -24,6 +24,7 @@ class Shutter:
 
     def __init__(self, nodes: Nodes, name: str, hold: str) -> None:
         self._nodes, self._name, self._hold = nodes, name, hold
+        self.can_hold = name in nodes
         self._usual: str | None = None
         if name in nodes and hold not in nodes.entries(name):
             raise SettingsError(f"nuc_hold: {name} cannot be `{hold}`; {choices(hold, nodes.entries(name))}")
@@ -54,6 +55,8 @@ class FiredShots(Instrument):
     ) -> None:
         super().__init__(camera)
         self.description += f", flash pulse timed by {line.timer or 'this host'}"
+        if not shutter.can_hold:
+            self.description += ", shutter calibration NOT held off (name its node in `node_names.NUCMode`)"
         self._line, self._shutter, self._recharge, self._recipe = line, shutter, recharge, recipe
         self._patience_s = PATIENCE_S + recipe.cold_frames * camera.period_s
         self._shot: _Shot | None = None

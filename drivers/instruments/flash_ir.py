@@ -78,9 +78,9 @@ class FlashIrSettings(SourceSettings, frozen=True, kw_only=True):
             max_lost_frames=self.max_lost_frames,
             kelvin_per_count=self.kelvin_per_count,
         )
-        shot_in, cursor = split_cursor(opening.cursor, str)
-        if recording := self.recording(opening, cursor):
-            return RecordedShots(recording, recipe, self.fps, shot_in)
+        take, cursor = split_cursor(opening.cursor, str)
+        if recording := self.recording(opening, cursor, by_folder=True):
+            return RecordedShots(recording, recipe, self.fps, take, cursor)
 
         recharge = Recharge(opening.folder, self.recharge_s) if opening.folder else None
         parts: list[tuple[FlashLine, Shutter]] = []

@@ -84,8 +84,8 @@ class ShotCutter:
         thumbnail[~np.isfinite(thumbnail)] = 0  # Exports mark dead pixels so.
         level, jumped = cv2.mean(thumbnail)[0], False
         if self._last and self._thumbnail is not None:
-            least = _least_jump(pixels, level)
-            jumped = level - self._last.level > max(least, JUMP * max(self._changes, default=0))
+            noise = max(self._changes) if self._changes else _grain(thumbnail - self._thumbnail)
+            jumped = level - self._last.level > max(_least_jump(pixels, level), JUMP * noise)
             self._changes.append(cv2.norm(thumbnail, self._thumbnail, cv2.NORM_L1) / thumbnail.size)
         self._thumbnail = thumbnail
         return level, jumped
@@ -120,7 +120,8 @@ class ShotCutter:
         flash, last = (self._warm or exposures)[0], exposures[-1].frame
         self._cold.clear()
         self._warm = []
-        pixels, full_scale = np.stack([exposure.pixels for exposure in exposures]), last.full_scale
+        pixels = np.stack([exposure.pixels for exposure in exposures])
+        full_scale = max(exposure.frame.full_scale for exposure in exposures)
         if scale := self._recipe.kelvin_per_count:
             pixels = np.multiply(pixels, scale, dtype=np.float32)
             full_scale = float(np.multiply(full_scale, scale, dtype=np.float32))
@@ -135,6 +136,11 @@ class ShotCutter:
             fault=fault,
             cursor=last.cursor,
         )
+
+
+def _grain(change: Pixels) -> float:
+    """The noise, for want of earlier frames: it differs between neighbours, and a flash hardly does."""
+    return float(np.median(np.abs(change - np.roll(change, 1))))
 
 
 def _least_jump(pixels: Pixels, level: float) -> float:

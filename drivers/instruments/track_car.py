@@ -46,13 +46,8 @@ class TrackCarSettings(SourceSettings, frozen=True, kw_only=True):
     def open(self, opening: Opening) -> Driver:
         distance, by_time = self._distance()
         progress, cursor = split_cursor(opening.cursor, Progress)
-        source = self.recording(opening, cursor) or Camera(self, trigger=self.trigger)
+        source = self.recording(opening, cursor, by_folder=False) or Camera(self, trigger=self.trigger)
         run = repr(self.path or (self.start_m, self.metres_per_frame, self.speed_m_s, self.odometer))
-        if progress and source.live and by_time:
-            # The car went on during the break, of which only the wall clock knows over a reboot.
-            away_s = time.time() - progress.wall_s
-            progress.time_s += away_s
-            progress = progress if 0 <= away_s < RUN_ENDS_S else None
         if progress is None or progress.run != run:
             progress = Progress(run)
         return TrackCar(source, self, distance, by_time, progress)
@@ -73,9 +68,12 @@ class Progress(Struct, array_like=True):
     frames: int = 0
     time_s: float = 0.0
     wall_s: float = 0.0
+    """When the last frame came, by the only clock that goes on over a reboot."""
     file: str | None = None
     media_s: float | None = None
     period_s: float = 0.0
+    lost: int = 0
+    """How many frames of `file` were lost since its last whole one."""
 
 
 class TrackCar(Instrument):
@@ -89,8 +87,7 @@ class TrackCar(Instrument):
     ) -> None:
         super().__init__(source)
         self._settings, self._distance, self._by_time, self._progress = settings, distance, by_time, progress
-        if source.live:
-            progress.media_s = None  # A stream's clock starts anew with each connection.
+        self._reconnected = source.live
 
     def frames(self) -> Iterator[Frame | Lost | None]:
         progress = self._progress
@@ -101,8 +98,9 @@ class TrackCar(Instrument):
             if isinstance(item, Frame):
                 metres = self._distance(self._time_of(item) if self._by_time else progress.frames)
                 item = replace(item, chainage_m=None if metres is None else self._settings.start_m + metres)
+            elif item.source == progress.file:
+                progress.lost += item.count
             progress.frames += item.count
-            progress.wall_s = time.time()
             yield replace(item, cursor=join_cursor(progress, item.cursor))
 
     def _time_of(self, frame: Frame) -> float:
@@ -112,14 +110,22 @@ class TrackCar(Instrument):
             if not self._settings.fps:
                 raise SettingsError(f"fps: this key is required, because {frame.source} carries no times")
             return progress.frames / self._settings.fps
-        if (
+        wall_s = time.time() - (time.monotonic() - frame.captured)
+        if self._reconnected:  # The camera's clock has started anew, and the car went on meanwhile.
+            away_s = wall_s - progress.wall_s
+            step = away_s if 0 <= away_s < RUN_ENDS_S else -progress.time_s
+        elif (
             progress.media_s is not None
             and frame.source == progress.file
             and frame.media_s >= progress.media_s
         ):
-            step = progress.period_s = frame.media_s - progress.media_s
+            step = frame.media_s - progress.media_s
+            progress.period_s = step / (1 + progress.lost)
+        elif self.live:
+            step = progress.period_s
         else:  # A file's clock starts at zero, even where its first frames are damaged.
-            step = 0.0 if self.live else progress.period_s + frame.media_s
+            step = (1 + progress.lost) * progress.period_s + frame.media_s
         progress.time_s += step
-        progress.file, progress.media_s = frame.source, frame.media_s
+        progress.file, progress.media_s, progress.wall_s = frame.source, frame.media_s, wall_s
+        progress.lost, self._reconnected = 0, False
         return progress.time_s

@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from base64 import b64encode
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import av
 import numpy as np
@@ -17,6 +17,7 @@ from inspectd.drivers.video import StreamSettings
 from inspectd.errors import SettingsError, SourceError
 from inspectd.frame import Lost
 from inspectd.settings import parse
+from tests.daemon.running import Daemon, assert_accounted
 from tests.drivers.files.media import clip, film, read, take
 
 SDP = "v=0\r\ns=track\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
@@ -63,20 +64,22 @@ def play(connection, packets):
 
 
 @contextmanager
-def camera(packets, then="hang", password="s3cr%40t", **settings):
+def camera(packets, then="hang", password="s3cr%40t", connections=1, **settings):
     """An RTSP camera on loopback, and the settings that reach it."""
     done = threading.Event()
 
     def serve():
-        with suppress(OSError), server.accept()[0] as connection:
-            if packets is not None:
-                answer(connection)
-                play(connection, packets)
+        with suppress(OSError), ExitStack() as stack:
+            for _ in range(connections):
+                connection = stack.enter_context(server.accept()[0])
+                if packets is not None:
+                    answer(connection)
+                    play(connection, packets)
             if then == "hang":
                 done.wait()
 
     with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(10)
+        server.settimeout(30)
         thread = threading.Thread(target=serve)
         thread.start()
         try:
@@ -119,6 +122,27 @@ def test_joining_between_key_frames_is_no_loss_but_damage_is(recording):
         items = list(filter(None, until_broken(settings)[0]))
     assert items.pop(20) == Lost(reason="corrupt", count=10)
     assert np.array_equal([frame.pixels for frame in items], pixels[10:30] + pixels[40:])
+
+
+def test_a_stream_shows_that_it_is_alive_while_it_awaits_a_key_frame(recording):
+    packets = recording[0]
+    with camera([*packets[1:10] * 12, *packets[10:]], then="close") as settings:
+        items, _ = until_broken(settings)
+    assert next(index for index, item in enumerate(items) if item) > 100
+
+
+def test_a_track_car_reconnects_under_the_daemon_and_its_chainage_goes_on(recording, tmp_path):
+    with camera(recording[0][:20], connections=2) as settings:
+        driver = {"type": "track-car", "url": settings.url, "speed_m_s": 25, "read_timeout_s": 0.3}
+        with Daemon(tmp_path, {"rail": {"driver": driver, "pipeline": {"type": "levels"}}}) as daemon:
+            results = daemon.await_events("result", 38)
+            assert daemon.stop() == 0
+    steps = np.diff([result["chainage_m"] for result in results])
+    breaks = np.diff([result["frame"]["acquisition"] for result in results]) > 0
+    assert np.allclose(steps[~breaks], 1) and breaks.sum() == 1 and steps[breaks] > 25 * 0.3
+    assert "no video for 0.3 s" in daemon.events("gap")[0]["detail"]
+    assert "s3cr" not in f"{daemon.events()} {daemon.logs()}"
+    assert_accounted(daemon.events())
 
 
 def test_a_stream_that_never_decodes_counts_as_broken(recording, monkeypatch):

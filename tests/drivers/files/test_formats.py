@@ -117,6 +117,10 @@ def test_values_past_the_bits_setting_are_a_gap_but_a_cameras_stamp_is_not(tmp_p
         ([-9000, 9000], "i2", 32767),
         ([0, 1023], ">u2", 1023),
         ([0, 16383], "u2", 16383),
+        ([0, 255], "u2", 255),
+        ([0, 255 << 2], "u2", 1023),
+        ([0, 4095 << 2], "u2", 16383),
+        ([0, 4095 << 4], "u2", 65535),
         ([0, 255], "i8", 255),
         ([0, 2**24 + 1], "u4", 2**25 - 1),
     ],
@@ -162,7 +166,7 @@ def test_a_stack_is_frames_or_one_shot_and_resumes_anywhere(tmp_path, name):
     assert np.array_equal([frame.pixels for frame in frames], pixels)
     assert np.array_equal([frame.pixels for frame in read(path, cursor=frames[3].cursor)], pixels[4:])
     assert read(path, cursor=frames[-1].cursor) == []
-    shot = only(path, shots=True, frame_rate_hz=50)
+    shot = only(path, shots=True, fps=50)
     assert np.array_equal(shot.pixels, pixels)
     assert (shot.count, shot.times.tolist()) == (6, [0, 0.02, 0.04, 0.06, 0.08, 0.1])
 

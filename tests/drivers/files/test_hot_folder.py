@@ -155,6 +155,59 @@ def test_a_folder_of_images_is_one_shot_once_it_is_quiet(hot):
         assert shot.pixels[:, 0, 0].tolist() == list(range(6))
 
 
+def test_a_log_beside_the_images_does_not_hold_up_their_shot(hot):
+    for value in range(3):
+        mark(hot / f"{value}.png", value)
+    with watching(hot, shots=True, settle_s=0.2) as items, (hot / "log.txt").open("wb", buffering=0) as log:
+        next(items)
+        log.write(b"started")
+        (shot,) = take(items, 1)
+    assert shot.count == 3
+
+
+def test_files_found_together_are_read_in_natural_order_however_slow_the_sweep(hot, monkeypatch):
+    paths = [str(mark(hot / f"{value}.png", value)) for value in range(4)]
+
+    def slow_walk(*_):
+        for path in reversed(paths):
+            time.sleep(SETTLE_S)
+            yield path
+
+    monkeypatch.setattr(arrivals, "walk", slow_walk)
+    with watching(hot, settle_s=3 * SETTLE_S) as items:
+        assert marks(take(items, 4)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("way", ["in place", "by renaming", "by deleting"])
+def test_a_file_that_is_rewritten_too_fast_to_settle_is_a_gap(hot, monkeypatch, way):
+    monkeypatch.setattr(arrivals, "PATIENCE", 0.5)
+    mark(hot / "a.bmp", 1)
+    with watching(hot, settle_s=0.2) as items:
+        (first,) = take(items, 1)
+        deadline, lost = time.monotonic() + 5, None
+        while not lost and time.monotonic() < deadline:
+            if way == "by deleting":
+                (hot / "live.bmp").unlink(missing_ok=True)
+            if way == "by renaming":
+                mark(hot.parent / "next.bmp", 2).rename(hot / "live.bmp")
+            else:
+                mark(hot / "live.bmp", 2)
+            lost = next(items)
+        assert (lost.reason, lost.source, lost.cursor) == ("overwritten", str(hot / "live.bmp"), first.cursor)
+        assert marks(take(items, 1)) == [2]
+
+
+def test_a_file_that_keeps_growing_is_no_gap(hot, monkeypatch):
+    monkeypatch.setattr(arrivals, "PATIENCE", 0.01)
+    data = mark(hot.parent / "a.bmp", 5).read_bytes()
+    with watching(hot, settle_s=0.5) as items:
+        for start in range(0, len(data), 100):
+            with (hot / "a.bmp").open("ab") as file:
+                file.write(data[start : start + 100])
+            assert take(items, 1, 0.01) == []
+        assert marks(take(items, 1)) == [5]
+
+
 @settings(max_examples=10)
 @given(
     st.lists(st.tuples(st.sets(st.sampled_from("abcd")), st.integers(0, 4), st.integers(0, 4)), max_size=4)

@@ -5,6 +5,7 @@ import pytest
 from inspectd.driver import Opening
 from inspectd.errors import SettingsError, TriggerRefused
 from inspectd.frame import Lost
+from tests.drivers.files.test_infrec import export
 from tests.drivers.instruments.plates import cold, cooling, sequence
 
 WIRING = {"line": "Line1", "polarity": "active-high"}
@@ -58,6 +59,11 @@ def test_the_shutter_is_held_from_before_the_flash_to_the_end_of_the_shot(rig):
         ("UserOutputValue", "0"),
         ("NUCMode", "Automatic"),
     ]
+
+
+def test_a_camera_whose_shutter_cannot_be_held_says_so(rig):
+    rig.play(PLATE, "Mono16", flash=1, lacks="NUCMode")
+    assert "shutter calibration NOT held off" in rig.open("flash-ir", **WIRING).description
 
 
 def test_a_flash_that_is_not_seen_makes_a_faulty_shot(rig):
@@ -155,6 +161,46 @@ def test_a_shot_is_cut_from_single_images(rig):
         np.save(rig.folder / "images" / f"{number}.npy", image)
     rig.open("flash-ir", path="images")
     assert summary(rig.wait(10)) == [(None, 59)]
+
+
+def export_plate(folder, counts):
+    folder.mkdir(parents=True)
+    for number, image in enumerate(counts[:, :6, :8]):
+        (folder / f"IR_{number}f.csv").write_bytes(export(image / 100 - 273.15).encode("shift_jis"))
+
+
+def test_each_folder_of_infrec_exports_is_a_plate_of_its_own(rig):
+    plates = [(cold(8), cooling(60)), (cold(20),), (cold(8), cooling(20)), (cold(60),), (cold(8), cooling())]
+    for number, levels in enumerate(plates):
+        export_plate(rig.folder / "exports" / f"plate {number}", sequence(*levels))
+    rig.open("flash-ir", path="exports")
+    items = rig.wait(10)
+    told = [(None, 59), ("no_flash", 5), ("cut_short", 25), ("no_flash", 5), (None, 59)]
+    assert summary(items) == told
+    assert items[0].pixels[[4, 5]].mean(axis=(1, 2)) == pytest.approx([20, 30], abs=0.05)
+    for done, item in enumerate(items, 1):
+        rig.open("flash-ir", Opening(cursor=item.cursor), path="exports")
+        assert summary(rig.wait(10)) == told[done:]
+
+
+def test_a_watched_stack_is_reported_at_once_even_under_a_used_name(rig):
+    (rig.folder / "hot").mkdir()
+    rig.open("flash-ir", path="hot", watch=True, settle_s=0.01)
+    for levels, fault in [(cooling(60), None), (cold(9), "no_flash"), (cooling(20), "cut_short")]:
+        np.save(rig.folder / "hot" / "shot.npy", sequence(cold(8), levels))
+        assert rig.take()[0].fault == fault
+        assert rig.wait(0.2) == []
+
+
+def test_images_that_are_copied_in_any_order_make_the_same_shot(rig):
+    (rig.folder / "hot").mkdir()
+    images = sequence(cold(2), cooling(6))
+    rig.open("flash-ir", path="hot", watch=True, settle_s=0.5, cold_frames=2, cooling_frames=6)
+    for numbers in (range(4, 8), range(4)):
+        for number in numbers:
+            np.save(rig.folder / "hot" / f"{number}.npy", images[number])
+        assert rig.wait(0.1) == []
+    assert np.array_equal(rig.take()[0].pixels, images)
 
 
 @pytest.mark.parametrize(("dropped", "fault"), [(None, None), (34, "lost_frames")])

@@ -35,6 +35,16 @@ def test_noise_and_drift_are_no_flash(noise):
     assert cut(sequence(np.linspace(0, 300, 600), noise=noise)) == []
 
 
+def test_noise_between_the_first_two_frames_is_no_flash_even_near_0_celsius():
+    for seed in range(8):
+        cutter = ShotCutter(
+            Recipe(cold_frames=5, cooling_frames=54, max_lost_frames=2, kelvin_per_count=None)
+        )
+        for number, counts in enumerate(sequence(cold(2), seed=seed)):
+            cutter.see(Frame(pixels=(counts - 29315.0) / 100, full_scale=255), number)
+        assert not cutter.flashed
+
+
 def test_a_flash_that_takes_several_frames_to_peak_is_one_shot():
     (shot,) = cut(sequence(cold(9), [200, 700, 900], cooling(60)))
     assert shot.fault is None and shot.pixels[5].mean() == pytest.approx(29315 + 200, abs=1)

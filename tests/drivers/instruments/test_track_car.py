@@ -10,6 +10,7 @@ import pytest
 from inspectd.driver import Opening
 from inspectd.errors import SettingsError, SourceError
 from inspectd.frame import Frame
+from tests.drivers.files.media import clip, film
 
 TRACK = np.zeros((10, 16, 16), np.uint8)
 
@@ -72,16 +73,44 @@ def test_a_car_at_constant_speed_moves_on_during_a_break_but_not_overnight(
     resumed = Opening(cursor=rig.take()[0].cursor)
     now += away_s
     rig.open("track-car", resumed, speed_m_s=10)
-    assert chainages(rig.take()) == pytest.approx([chainage])
+    assert chainages(rig.take()) == pytest.approx([chainage], abs=5)
+
+
+def test_the_wait_for_the_first_frame_is_part_of_the_break(rig, monkeypatch):
+    now = time.time()
+    monkeypatch.setattr("time.time", lambda: now)
+    rig.play(TRACK)
+    rig.open("track-car", speed_m_s=10)
+    rig.open("track-car", Opening(cursor=rig.take()[0].cursor), speed_m_s=10)
+    now += 8
+    assert chainages(rig.take()) == pytest.approx([80], abs=5)
+
+
+@pytest.mark.parametrize("way", [{"metres_per_frame": 2}, {"speed_m_s": 50}])
+def test_the_missing_end_of_a_video_keeps_its_stretch_of_track(rig, way):
+    (rig.folder / "run").mkdir()
+    for name in ("1.mp4", "2.mp4"):
+        film(rig.folder / "run" / name, clip(30), "mpeg4", muxer={"movflags": "faststart"})
+    first = rig.folder / "run" / "1.mp4"
+    first.write_bytes(first.read_bytes()[: first.stat().st_size * 2 // 3])
+    rig.open("track-car", path="run", **way)
+    places = chainages(rig.wait(10))
+    assert len(places) < 55 and places[-30:] == pytest.approx(60 + 2 * np.arange(30))
+
+
+def test_the_keys_for_reading_files_are_passed_on(rig):
+    np.save(rig.folder / "run.npy", np.zeros((16, 16, 7), np.uint16))
+    rig.open("track-car", path="run.npy", metres_per_frame=1, bits=10, frames_last=True)
+    assert [frame.full_scale for frame in rig.wait(10)] == [1023] * 7
 
 
 def test_a_stream_gives_chainage_until_it_breaks(rig):
-    clip = io.BytesIO()
-    write_video(clip, format="nut")
+    video = io.BytesIO()
+    write_video(video, format="nut")
 
     class Camera(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + clip.getvalue())
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + video.getvalue())
 
     with http.server.HTTPServer(("127.0.0.1", 0), Camera) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
@@ -107,6 +136,7 @@ def test_a_stack_needs_a_frame_rate_to_go_by_speed(rig):
         ({}, "exactly one of"),
         ({"speed_m_s": 1, "metres_per_frame": 1}, "exactly one of"),
         ({"speed_m_s": 1, "path": "run", "serial": "7"}, "give one source"),
+        ({"speed_m_s": 1, "bits": 12}, "`bits` needs"),
         ({"odometer": "absent.csv"}, "absent.csv"),
     ],
 )
