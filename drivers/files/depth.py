@@ -12,7 +12,11 @@ from inspectd.drivers.files.picture import Damage, Picture, Place, Refused
 from inspectd.frame import Pixels
 
 # 8, 10 and 14 bits differ from a dim 12 and 16 only where they saturate, which may be at a shifted ceiling.
-_CEILINGS = {255: 255, 1020: 1023, 1023: 1023, 16320: 16383, 16368: 16383, 16380: 16383, 16383: 16383}
+_CEILINGS = {
+    (2**bits - 1) << (depth - bits): 2**depth - 1
+    for depth in (8, 10, 12, 14)
+    for bits in range(8, depth + 1, 2)
+}
 _MAX_SERIES = 64
 
 
@@ -96,7 +100,13 @@ class Series:
         self._records[key] = record
         if len(self._records) > _MAX_SERIES:
             del self._records[next(iter(self._records))]
-        return record.reached
+        return 0 if _saturates(first) else record.reached
+
+
+def _saturates(picture: Picture) -> bool:
+    """A dark picture may peak at a ceiling by chance, but not in many pixels."""
+    highest = picture.guessed_from
+    return highest in _CEILINGS and int(np.count_nonzero(picture.pixels == highest)) > 16
 
 
 def _form(picture: Picture) -> object:

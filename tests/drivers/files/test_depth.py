@@ -49,6 +49,11 @@ def test_files_of_other_cameras_lend_no_depth(tmp_path):
     assert scales(read(tmp_path)) == [65535, 65535, 4095, 4095, 65535]
 
 
+def test_files_that_saturate_tell_their_own_depth_whatever_their_names(tmp_path):
+    write(tmp_path, {f"scene{bits}": 2**bits - 1 for bits in (10, 12, 14, 16)})
+    assert scales(read(tmp_path)) == [1023, 4095, 16383, 65535]
+
+
 def test_the_dark_frames_after_a_bright_one_keep_its_depth(tmp_path):
     pixels = frames(DARK, BRIGHT, *[DARK] * 28)
     np.save(tmp_path / "a.npy", pixels)
