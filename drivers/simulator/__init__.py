@@ -48,15 +48,15 @@ class SimulatorSettings(DriverSettings, frozen=True, kw_only=True):
 
 class Simulator(Driver):
     def __init__(self, settings: SimulatorSettings) -> None:
-        self._scene = settings.load_scene()
-        self._seed = settings.seed
-        self._fps = settings.fps or self._scene.fps
+        scene = settings.load_scene()
+        self._frames = scene.frames(settings.seed)
+        self._fps = settings.fps or scene.fps
         self.total = settings.count
         self.description = f"simulated {settings.scene} scene at {self._fps:g} frames/s"
 
     def frames(self) -> Iterator[Frame | None]:
         due = time.monotonic()
-        for frame, _ in itertools.islice(self._scene.frames(self._seed), self.total):
+        for frame, _ in itertools.islice(self._frames, self.total):
             # Time that was lost is not made up, since a burst would overrun the queue.
             due = max(due, time.monotonic())
             while (wait := due - time.monotonic()) > PULSE_S:

@@ -1,12 +1,16 @@
 """Rail surface inspection: find the head, rectify it, check that it can be judged, and detect."""
 
 from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from inspectd.frame import Frame
 from inspectd.pipeline import Inspection, Pipeline
 from inspectd.pipelines.inference.detector import Detector
 from inspectd.pipelines.inference.model import ModelPipeline, ModelSettings
 from inspectd.pipelines.rail.head import find_head
+from inspectd.pipelines.rail.on_track import OnTrack
 from inspectd.pipelines.rail.quality import blanked, unjudgeable
 from inspectd.pipelines.rail.strip import mapped, planes, rectify
 
@@ -18,9 +22,16 @@ class RailSettings(ModelSettings, frozen=True, kw_only=True):
 
     head_only: bool = False
     """Take every frame whole, as the head alone with the rail along its longer side, and search for none."""
+    head_width_mm: Annotated[float, Meta(ge=10, le=200)] = 72.0
+    """The head's width, by which pixels become millimetres. The default is that of a 60E1 rail."""
+    frame_length_m: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    """How much rail a frame shows. Set it where pixels are not square, as on most line-scan cameras."""
+    chainage_rises: Literal["down", "right", "up", "left"] = "down"
+    """The way in the picture. It matters only until overlapping frames, or a cut defect, have shown it."""
 
     def load(self) -> Pipeline:
-        return Rail(self)
+        downwards = self.chainage_rises in ("down", "right")
+        return OnTrack(Rail(self), self.head_width_mm, self.frame_length_m, downwards)
 
 
 class Rail(ModelPipeline):

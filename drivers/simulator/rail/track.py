@@ -8,17 +8,16 @@ import cv2
 import numpy as np
 
 from inspectd.dataset import Truth
-from inspectd.drivers.simulator.rail import _head as marked_head
-from inspectd.drivers.simulator.rail import _marks as choose_marks
 from inspectd.drivers.simulator.rail.bed import track_bed
 from inspectd.drivers.simulator.rail.steel import Steel
+from inspectd.drivers.simulator.rail.surface import choose_marks, marked_head
 from inspectd.drivers.simulator.scene import Labelled
 from inspectd.frame import Frame, Pixels
 
 HEAD_WIDTH_M = 0.072
 SLEEPER_PITCH_M = 0.6
 RAIL_LENGTH_M = 25
-FIRST_DEFECT_M = 3
+FIRST_DEFECT_M = 1
 """This metre always has a defect, so that a demonstration soon shows one."""
 
 

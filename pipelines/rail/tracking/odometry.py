@@ -49,7 +49,7 @@ class Odometry(Struct):
         # A sensor's own pattern, or a video codec's, stands still however the rail moves.
         if moved is None or not self.span_m or (moved == 0 and abs(step_m / self.span_m) > LEAST_SHIFT):
             return Move(step_m, 0, abs(step_m) < abs(self.span_m))
-        if abs(moved) >= LEAST_SHIFT and nominal_m and 0.5 < abs(step_m / moved / nominal_m) < 2:
+        if abs(moved) >= LEAST_SHIFT and nominal_m and 0.2 < abs(step_m / moved / nominal_m) < 5:
             self.learn(step_m / moved)
         return Move(step_m, step_m - moved * self.span_m, True)
 

@@ -1,19 +1,23 @@
 import itertools
 
+import numpy as np
+
 from inspectd.drivers.simulator.rail import RailScene
 
 
 def test_a_run_is_mostly_sound_with_an_early_defect_and_a_joint():
-    run = list(itertools.islice(RailScene(width=480, height=360).frames(0), 50))
+    run = list(itertools.islice(RailScene(width=480, height=360).frames(0), 100))
     defective = [n for n, (_, truths) in enumerate(run) if any(t.label == "defect" for t in truths)]
     assert defective[0] < RailScene.fps
-    assert len(defective) < 8
-    assert [t.label for _, truths in run for t in truths].count("joint") == 2
-    assert [frame.chainage_m for frame, _ in run] == list(range(50))
+    assert len(defective) < 20
+    assert [t.label for _, truths in run for t in truths].count("joint") in (1, 2)
+    (first, _), (second, _) = run[:2]
+    moved = round((second.chainage_m - first.chainage_m) / 0.072 * 80)
+    assert moved == 288 and np.array_equal(first.pixels[moved:], second.pixels[:-moved])
 
 
 def test_sound_track_has_no_defect():
-    run = itertools.islice(RailScene(width=320, height=320, defect_rate=0).frames(0), 20)
+    run = itertools.islice(RailScene(width=320, height=320, defects_per_m=0).frames(0), 20)
     assert "defect" not in {truth.label for _, truths in run for truth in truths}
 
 
