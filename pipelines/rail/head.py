@@ -14,6 +14,8 @@ MIN_LIGHT = 12
 CLIPPED = 250
 MIN_ASPECT = 1.55
 """The least length of rail in a frame, in widths of its head."""
+PLAIN = 0.02
+"""A band that is less uneven than this is a rail, however rough the ground beside it."""
 STRIP_ASPECT = 3
 """A frame this much longer than wide may be only the head."""
 
@@ -53,28 +55,37 @@ def find_head(frame: Frame, head_only: bool = False) -> Head | str:
         return "too_dark"
 
     # Where sleepers outshine the rail, it lies in the less prominent direction.
-    reasons = []
-    for view in views:
-        if isinstance(head := _head_in(view, is_strip, head_only), Head):
-            return head
-        reasons.append(head)
-    return "saturated" if (views[0].lines >= CLIPPED).mean() > 0.3 else reasons[0]
+    first, *others = views
+    head, is_plain = _head_in(first, is_strip, head_only)
+    for view in others:
+        if isinstance(head, str) or (not is_plain and view.prominence > first.prominence / 3):
+            other, is_plain = _head_in(view, is_strip, head_only)
+            if isinstance(other, Head) and (is_plain or isinstance(head, str)):
+                return other
+    return "saturated" if isinstance(head, str) and (first.lines >= CLIPPED).mean() > 0.3 else head
 
 
-def _head_in(view: View, is_strip: bool, head_only: bool) -> Head | str:
+def _head_in(view: View, is_strip: bool, head_only: bool) -> tuple[Head | str, bool]:
+    """The head in this direction, and whether it is too plain to be a sleeper with a rail across it."""
     start, end = view.edges()
-    span = len(view.profile)
-    if head_only or _is_all_head(view, (end - start) / span, is_strip):
-        return Head(sideways=view.sideways, left=0, width=view.across, length=view.length, whole=True)
+    if head_only or (
+        _is_all_head(view, (end - start) / len(view.profile), is_strip)
+        and not view.has_ground_beside(start, end)
+    ):
+        return Head(sideways=view.sideways, left=0, width=view.across, length=view.length, whole=True), True
+    is_plain = view.unevenness(start, end) < PLAIN
+    return _band_as_head(view, start, end, is_plain), is_plain
 
+
+def _band_as_head(view: View, start: int, end: int, is_plain: bool) -> Head | str:
     head_width = (end - start) * view.step
     is_rail_sized = MIN_WIDTH_PX <= head_width <= min(view.length / MIN_ASPECT, 0.6 * view.across)
-    if not is_rail_sized or not view.is_straight(start, end) or not view.is_even(start, end):
+    if not (is_rail_sized and view.is_straight(start, end) and (is_plain or view.is_even(start, end))):
         return "no_rail"
     if view.has_rival(start, end):
         return "no_single_rail"
     drift = abs(view.slope) * view.length / view.step / 2
-    if start - drift < 1 or end + drift > span - 1:
+    if start - drift < 1 or end + drift > len(view.profile) - 1:
         return "rail_cut_off"
     return Head(
         sideways=view.sideways,

@@ -18,6 +18,7 @@ MAX_CLIPPED = 0.58
 """The share of the head's width at full scale. Pits still show on a running band that is clipped."""
 WASHED_OUT = 190
 MIN_LIKENESS = 0.3
+MIN_CHANGE = 0.06
 MIN_SHARPNESS = 0.105
 MIN_SHARPNESS_ALONG = 0.245
 MIN_BLOCKS = 3
@@ -42,6 +43,10 @@ def unjudgeable(strip: Strip) -> list[Stretch]:
     is_washed_out = (head.mean(1) > WASHED_OUT) & (strip.margin > 0)
     clipped = (head >= CLIPPED).mean(1) > np.where(is_washed_out, MAX_CLIPPED / 2, MAX_CLIPPED)
     obscured = likeness(profiles) < MIN_LIKENESS
+    if obscured.any():
+        # A flat head has no profile but its margins, and those change with each bright sleeper.
+        usual = column_levels(strip.pixels)[strip.margin : width - strip.margin]
+        obscured &= np.abs(head - usual).mean(1) > MIN_CHANGE * usual.mean()
     blurred = (sharpness(profiles) < MIN_SHARPNESS) | (sharpness_along(strip.pixels) < MIN_SHARPNESS_ALONG)
 
     faults = np.array([dark, clipped, obscured, blurred])

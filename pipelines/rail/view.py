@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from inspectd.frame import Frame, Pixels
+from inspectd.pipelines.rail.foot import head_on_foot
 
 BANDS, LINES_IN_BAND = 8, 6
 LINES = BANDS * LINES_IN_BAND
@@ -75,7 +76,9 @@ class View:
             side > foot + min(0.11 * (self.peak - foot), foot + 3) + 4
             for side, foot in ((self.profile[: self.centre], left), (self.profile[self.centre :], right))
         ]
-        return self._run(np.concatenate(lit), bridge=0.1)
+        start, end = self._run(np.concatenate(lit), bridge=0.1)
+        first, last = head_on_foot(self.profile[start:end], self.peak)
+        return start + first, start + last
 
     def _run(self, lit: Pixels, bridge: float) -> tuple[int, int]:
         """The lit columns round the peak, across dark streaks up to `bridge` times their width."""
@@ -106,6 +109,32 @@ class View:
             2 * np.sort(departures)[LINES // 2] < 0.17 * self.prominence + min(streaks, 0.2 * self.prominence)
         )
 
+    def unevenness(self, start: int, end: int) -> float:
+        """How much the band's brightness changes along it, as a share of what it stands out by.
+
+        A rail lies over the sleepers, so it breaks their evenness, and they do not break its own.
+        """
+        inset = (end - start) // 6
+        light = self.lines[:, start + inset : end - inset].mean(1)
+        return float(np.abs(light - light.mean()).mean() / (self.prominence + 1))
+
+    def has_ground_beside(self, start: int, end: int) -> bool:
+        """Whether the band ends in a step on both sides, to what is too dark or too uneven to be a shoulder."""
+        profile, reach = self.profile, (end - start) // 16 + 2
+        if start < reach or end > len(profile) - reach:
+            return False
+        unevenness = np.abs(self.lines - profile).mean(0) / (profile + 1)
+        for side, edge in (
+            (slice(start), profile[start - reach : start + 2]),
+            (slice(end, None), profile[end - 2 : end + reach]),
+        ):
+            step = edge.max() / (edge.min() + 1)
+            is_dark = profile[side].mean() < 0.25 * self.peak
+            is_rough = unevenness[side].mean() > max(0.12, 2.5 * unevenness[start:end].mean())
+            if step < (1.5 if is_rough else 2.6 if is_dark else math.inf):
+                return False
+        return True
+
     def is_all_steel(self, max_unevenness: float) -> bool:
         """Whether the whole frame is streaked along its length, with no sleeper or stone in it."""
         unevenness = np.abs(self.lines - self.profile).mean() / (self.profile.mean() + 1)
@@ -126,7 +155,7 @@ def _shift(lines: Pixels, bands: int, reach: int) -> float:
     """How far the edges move across from each band of lines to the next, to a fraction of a pixel."""
     sums = np.sqrt(lines.reshape(bands, -1, lines.shape[1]).sum(1, dtype=np.uint16))
     slopes = np.zeros((bands, lines.shape[1] + 2 * reach - 3), np.float32)
-    slopes[:, reach:-reach] = sums[:, 3:] - sums[:, :-3]
+    slopes[:, reach:-reach] = np.abs(sums[:, 3:] - sums[:, :-3])  # On a bright sleeper, edges are reversed.
     match = np.correlate(slopes[1:].ravel(), slopes[:-1].ravel()[reach:-reach])
     best = int(match[1:-1].argmax()) + 1
     before, peak, after = match[best - 1 : best + 2].tolist()
