@@ -2,7 +2,7 @@
 
     python -m benchmarks.rail_run [KILOMETRES]
 
-The camera is mounted upside down, which the configuration does not say, and the odometer logs twice a second.
+The camera is mounted upside down, which the configuration does not say, and the odometer logs at 5 Hz.
 """
 
 import subprocess
@@ -45,7 +45,7 @@ def record(folder: Path, track: Track, places: np.ndarray) -> list[tuple[float, 
                 _, top, _, rows = np.array(mark.box) / track.rows_per_m
                 defects |= {(int(place) + top + rows / 2, rows / 2)} if mark.label == "defect" else set()
         video.mux(stream.encode())
-    rows = [f"{n / FPS:.2f},{places[n]:.3f}\n" for n in sorted({*range(0, len(places), 12), len(places) - 1})]
+    rows = [f"{n / FPS:.2f},{places[n]:.3f}\n" for n in sorted({*range(0, len(places), 5), len(places) - 1})]
     (folder / "odometer.csv").write_text("time_s,chainage_m\n" + "".join(rows))
     return sorted(defects)
 
@@ -69,9 +69,8 @@ def main(kilometres: float) -> None:
     print(f"{kilometres:g} km in {len(results):,} frames: {dict(Counter(r['verdict'] for r in results))}")
     print(f"{len(truths)} defects, {len(events)} seen; {sightings} sightings gave {len(reported)} events")
     print(f"defects with more than one event: {sum(count > 1 for count in events.values())}")
-    print(
-        f"error of place: median {np.median(errors[true]) * 100:.1f} cm, most {errors[true].max() * 100:.1f} cm"
-    )
+    median_cm, most_cm = 100 * np.percentile(errors[true], (50, 100))
+    print(f"error of place: median {median_cm:.1f} cm, most {most_cm:.1f} cm")
     print(f"false events: {(~true).sum()}, or {(~true).sum() / kilometres:.1f} a kilometre")
     print(f"uninspected: {[(s['reason'], s['from_m'], s['to_m']) for s in stretches]}")
 
