@@ -22,6 +22,7 @@ RECORD = np.dtype(
         ("diameter", "<f4"),
         ("area", "<f4"),  # What growth is measured from: as last reported.
         ("error", "<f4"),  # Of that area, as a share.
+        ("scatter", "<f4"),  # The variance of its area from shot to shot, over what `error` predicts.
         ("since", "<u4"),  # The last shot in which it was no larger.
         ("seen", "<u4"),
         ("clear", "?"),  # Too strong to flicker.
@@ -84,7 +85,7 @@ class History(Tracker):
         keys = ("x_px", "y_px", "diameter_px", "area_px", "area_error_px", "snr")
         x, y, diameter, area, error, snr = (float(finding.measures[key] or 0) for key in keys)
         return (
-            *((ref.acquisition, ref.id, number), complex(x, y), diameter, area, error / area),
+            *((ref.acquisition, ref.id, number), complex(x, y), diameter, area, error / area, 1),
             *(self._shots, self._shots, snr >= CLEAR_SNR, finding.fails),
         )
 
@@ -107,10 +108,16 @@ class History(Tracker):
     def _update(self, record: np.void, now: np.void) -> dict[str, int | float | str | None]:
         """Bring the record up to date, and return what there is to report of the site, if anything."""
         record["point"] += (now["point"] - record["point"]) / 4
+        # Clutter that stands still does not move the edge, so a site that has proved steady is held to that.
+        noise = math.hypot(now["error"], record["error"]) * math.sqrt(
+            min(max(3 * record["scatter"], 0.25), 1)
+        )
+        step = 2 * math.log(now["diameter"] / record["diameter"]) / now["error"]
+        record["scatter"] += (min(step**2 / 2, 4) - record["scatter"]) / 8
         for key in ("diameter", "seen", "clear"):
             record[key] = now[key]
         growth = math.log(now["area"] / record["area"])
-        grown = growth > GROWTH_DEVIATIONS * math.hypot(now["error"], record["error"])
+        grown = growth > GROWTH_DEVIATIONS * noise
         change: dict[str, int | float | str | None] = {}
         if grown:
             rate = growth / max(self._shots - int(record["since"]), 1)

@@ -34,10 +34,10 @@ class Optics(ModelPipeline):
     def __init__(self, settings: OpticsSettings, runner: Runner) -> None:
         super().__init__(runner)
         self._settings = settings
+        self._threshold = settings.threshold or runner.info.thresholds[-1]
+        lowest = search.with_odds(self._threshold, 1 / search.MOST_CREDIT)
         self._network = (
-            Classifier(runner)
-            if settings.method == "tile-cnn"
-            else Detector(runner, settings.threshold, MAX_SITES * 2)
+            Classifier(runner) if settings.method == "tile-cnn" else Detector(runner, lowest, 4 * MAX_SITES)
         )
 
     def tracker(self, state: bytes | None) -> Tracker:
@@ -86,16 +86,20 @@ class Optics(ModelPipeline):
         """The sites to report, and why the frame cannot pass on them, if so."""
         settings, network, large = self._settings, self._network, []
         if isinstance(network, Classifier):
-            found = find_in_tiles(image, network, settings.threshold or network.info.thresholds[1])
+            found = find_in_tiles(image, network, self._threshold)
         else:
-            found = search.detect(network, half, BINNING, image)
-            large = [] if aperture.even else search.large_sites(network, cells, image)
+            found = search.detect(network, half, BINNING, image, () if aperture.narrow else aperture.outline)
+            large = [] if aperture.even else search.large_sites(network, cells, image, aperture)
         sites = [
             site
-            for site in large + [measure(image, detection) for detection in found[:MAX_SITES]]
-            if site.diameter >= settings.min_diameter_px
+            for site in map(search.credited, large + [measure(image, each) for each in found[:MAX_SITES]])
+            if site.score >= self._threshold
+            and site.diameter >= settings.min_diameter_px
             and settings.polarity in ("both", site.polarity)
             and search.is_judgeable(site, aperture)
+            and not search.is_a_ghost(site)
+            # A tile that holds a corner of the aperture looks damaged, but has no closed edge.
+            and (site.closed or isinstance(network, Detector))
         ]
         doubt = "too_many_sites" if len(found) > MAX_SITES else None
         if settings.polarity == "both":

@@ -86,9 +86,8 @@ def _match(known: Sites, seen: Sites) -> Pixels:
     first, second = (
         sites.points.astype(np.complex64).view(np.float32).reshape(-1, 2) for sites in (seen, known)
     )
-    distances, nearest = (
-        a[:, 0] for a in cv2.batchDistance(first, second, cv2.CV_32F, normType=cv2.NORM_L2, K=1)
-    )
+    distances, indices = cv2.batchDistance(first, second, cv2.CV_32F, normType=cv2.NORM_L2, K=1)
+    distances, nearest = distances.ravel(), indices.ravel().astype(int)
     reach = np.maximum(np.maximum(seen.diameters, known.diameters[nearest]) / 2, TOLERANCE)
     close = np.flatnonzero(distances <= reach)
     close = close[np.argsort(distances[close])]

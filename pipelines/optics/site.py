@@ -38,6 +38,8 @@ class Site(NamedTuple):
     background: float
     snr: float
     outline: Pixels
+    closed: bool = False
+    """Its half-peak edge was found all round. If not, its place and size are the detector's."""
 
     @property
     def polarity(self) -> str:
@@ -52,24 +54,29 @@ def measure(image: Pixels, detection: Detection) -> Site:
     left, top, right, bottom = detection.corners
     guess = max(math.sqrt((right - left) * (bottom - top)), 2)
     x, y = (left + right - 1) / 2, (top + bottom - 1) / 2
-    site, closed = _measure(image, x, y, guess, detection.score)
+    site = _measure(image, x, y, guess, detection.score)
     # A clear site says more of its size than the detector does, so the patch is fitted to it again.
     fitted, size = site, guess
     for _ in range(3):
-        if fitted.snr < CLEAR_SNR or (closed and 0.75 < fitted.diameter / size < 1.25):
+        if fitted.snr < CLEAR_SNR or (fitted.closed and 0.75 < fitted.diameter / size < 1.25):
             break
-        size = max(fitted.diameter, 2) if closed else 1.5 * size
-        fitted, closed = _measure(image, fitted.x, fitted.y, size, detection.score)
-    if closed and fitted.peak * site.peak > 0 and (fitted.snr >= CLEAR_SNR or fitted.diameter > 0.55 * guess):
+        size = max(fitted.diameter, 2) if fitted.closed else 1.5 * size
+        fitted = _measure(image, fitted.x, fitted.y, size, detection.score)
+    if (
+        fitted.closed
+        and fitted.peak * site.peak > 0
+        and (fitted.snr >= CLEAR_SNR or fitted.diameter > 0.55 * guess)
+    ):
         return fitted
     area = math.pi * guess**2 / 4
+    outline = CIRCLE * guess / 2 + (x, y)
     return site._replace(
-        x=x, y=y, area=area, area_error=area * GUESSED_AREA_ERROR, outline=CIRCLE * guess / 2 + (x, y)
+        x=x, y=y, area=area, area_error=area * GUESSED_AREA_ERROR, outline=outline, closed=False
     )
 
 
-def _measure(image: Pixels, x: float, y: float, size: float, score: float) -> tuple[Site, bool]:
-    """The site of about that size, and whether its edge closes. If not, only its peak means anything."""
+def _measure(image: Pixels, x: float, y: float, size: float, score: float) -> Site:
+    """The site of about that size. If its edge does not close, it has a peak and no area."""
     side = max(round(3 * size), LEAST_SIDE)
     left, top = round(x - (side - 1) / 2), round(y - (side - 1) / 2)
     patch, scale = _cut(image, left, top, side), side / GRID
@@ -88,7 +95,7 @@ def _measure(image: Pixels, x: float, y: float, size: float, score: float) -> tu
     peak = max(float(np.sort(signal.take(core))[int(0.93 * len(core))]), 1e-12)
     site = Site(score, x, y, 0, 0, math.copysign(peak, mean), level, peak / clutter, CIRCLE)
     if (edge := _edge(signal > peak / 2, width)) is None:
-        return site, False
+        return site
 
     mask = cv2.drawContours(np.zeros((GRID, GRID), np.float32), [edge], 0, (1,), cv2.FILLED)
     area = cv2.countNonZero(mask) * scale**2
@@ -98,7 +105,7 @@ def _measure(image: Pixels, x: float, y: float, size: float, score: float) -> tu
     softness = max(1 - np.count_nonzero(mask * signal > 0.7 * peak) * scale**2 / area, 0.2)
     error = math.hypot(3.3 * softness * _rms(signal.take(clear)) / peak, 0.03, 0.25 / size)
     outline = (edge[:, 0] + 0.5) * scale + (left - 0.5, top - 0.5)
-    return site._replace(x=x, y=y, area=area, area_error=area * error, outline=outline), True
+    return site._replace(x=x, y=y, area=area, area_error=area * error, outline=outline, closed=True)
 
 
 def _cut(image: Pixels, left: int, top: int, side: int) -> Pixels:

@@ -9,12 +9,12 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from msgspec import Meta
 
-from inspectd.drivers.simulator.optics import benchmark, light, varied
+from inspectd.drivers.simulator.optics import benchmark, light, marginal, varied
 from inspectd.drivers.simulator.optics.sites import SHAPES, Site, profile, truth
 from inspectd.drivers.simulator.scene import Labelled, Scene
 from inspectd.frame import Frame
 
-FAMILIES = {"varied": varied.scene, "benchmark": benchmark.scene}
+FAMILIES = {"varied": varied.scene, "marginal": marginal.scene, "benchmark": benchmark.scene}
 SIZE = benchmark.SIZE
 LEVEL, CONTRAST = 0.4, 0.04
 MAX_DIAMETER = 60
@@ -26,8 +26,8 @@ class OpticsScene(Scene, frozen=True, kw_only=True):
 
     fps: ClassVar[float] = 2
 
-    family: Literal["varied", "benchmark"] = "varied"
-    """What `simulate` writes: scenes to learn from, or the frozen ones on which the docs' figures stand."""
+    family: Literal["varied", "marginal", "benchmark"] = "varied"
+    """What `simulate` writes: two kinds of scene to learn from, or the frozen ones behind the figures."""
     shots_per_site: Annotated[int, Meta(ge=1)] = 40
     """The shots between one new site and the next."""
     growth: Annotated[float, Meta(ge=0, le=1)] = 0.03

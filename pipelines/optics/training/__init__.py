@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from inspectd.dataset import DatasetError, Sample
+from inspectd.errors import SettingsError
 from inspectd.pipelines.evaluation import Figures, Outcome
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.optics import Method, OpticsSettings
@@ -46,6 +47,7 @@ TILE_CNN = ModelInfo(
 )
 RECIPES = {
     "detector": {"steps": 16000, "batch": 12, "learning_rate": 0.01},
+    "start": {"steps": 8000, "batch": 12, "learning_rate": 0.001},
     "tile-cnn": {"steps": 600, "batch": 500, "learning_rate": 0.003},
 }
 
@@ -61,11 +63,18 @@ class OpticsTraining(TrainingSettings, frozen=True, kw_only=True):
     """The examples in a batch. 0 takes 12 crops for the detector, and 500 tiles for `tile-cnn`."""
     learning_rate: Annotated[float, Meta(ge=0, le=1)] = 0
     """The peak of the one-cycle schedule. 0 takes 0.01 for the detector, and 0.003 for `tile-cnn`."""
+    start: Path | None = None
+    """A detector to go on from, such as the shipped one, for half the steps at a tenth of the rate."""
     false_sites: Annotated[float, Meta(ge=0)] = 0.1
     """The false sites in a validation frame that the detector's threshold allows."""
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
-        recipe = {key: getattr(self, key) or value for key, value in RECIPES[self.method].items()}
+        if self.start:
+            if self.method != "detector":
+                raise SettingsError("start: only the detector can go on from a model")
+            OpticsSettings(model=self.start, device="cpu").load()  # It names what is wrong with the file.
+        defaults = RECIPES["start" if self.start else self.method]
+        recipe = {key: getattr(self, key) or value for key, value in defaults.items()}
         settings = msgspec.structs.replace(self, **recipe)
         first, held = hold_back(datasets[0], self)
         if not (first and held):
@@ -83,7 +92,7 @@ class OpticsTraining(TrainingSettings, frozen=True, kw_only=True):
     def _train_detector(self, sets: Sequence[Sequence[Sample]], held: Sequence[Sample], out: Path) -> Figures:
         examples = [[crops.prepare(sample, DETECTOR) for sample in part] for part in sets]
         trained = fit(
-            lambda: network.detector(DETECTOR),
+            lambda: network.restored(DETECTOR, self.start) if self.start else network.detector(DETECTOR),
             lambda rng: crops.batch(examples, self.batch, DETECTOR, rng),
             detection_loss,
             self,

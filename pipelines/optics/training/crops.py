@@ -37,7 +37,7 @@ def batch(
     sets: Sequence[Sequence[Example]], size: int, info: ModelInfo, rng: np.random.Generator
 ) -> list[Pixels]:
     """Each data set is drawn from equally often, so a few real frames count beside many simulated."""
-    drawn = [sets[n][rng.integers(len(sets[n]))] for n in rng.integers(len(sets), size=size).tolist()]
+    drawn = [sets[n][int(rng.integers(len(sets[n])))] for n in rng.integers(len(sets), size=size).tolist()]
     images, marks = zip(*(_crop(example, rng) for example in drawn), strict=True)
     return [np.stack(images), *targets(marks, (SIDE, SIDE), info)]
 
