@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from inspectd.frame import Frame, Pixels
-from inspectd.pipelines.rail.foot import head_on_foot
+from inspectd.pipelines.rail.foot import between_shadows, on_flat_foot
 
 BANDS, LINES_IN_BAND = 8, 6
 LINES = BANDS * LINES_IN_BAND
@@ -66,6 +66,8 @@ class View:
     def edges(self) -> tuple[int, int]:
         """The running band, widened over the dim shoulders down to the level of the rail's foot."""
         start, end = self._run(self.profile > self.ground + 0.3 * self.prominence, bridge=0.5)
+        if shadowed := between_shadows(self.profile, start, end, self.peak):
+            return shadowed
         beside = (self.profile[: max(start, 1)][::-1], self.profile[min(end, len(self.profile) - 1) :])
         feet = (np.sort(side[: 2 * (end - start)]) for side in beside)
         # What is much brighter than the ground is a shoulder, however near the band it lies.
@@ -77,7 +79,7 @@ class View:
             for side, foot in ((self.profile[: self.centre], left), (self.profile[self.centre :], right))
         ]
         start, end = self._run(np.concatenate(lit), bridge=0.1)
-        first, last = head_on_foot(self.profile[start:end], self.peak)
+        first, last = on_flat_foot(self.profile[start:end], self.peak)
         return start + first, start + last
 
     def _run(self, lit: Pixels, bridge: float) -> tuple[int, int]:
@@ -119,7 +121,7 @@ class View:
         return float(np.abs(light - light.mean()).mean() / (self.prominence + 1))
 
     def has_ground_beside(self, start: int, end: int) -> bool:
-        """Whether the band ends in a step on both sides, to what is too dark or too uneven to be a shoulder."""
+        """Whether the band ends in a step on both sides, to what is too dark or uneven for a shoulder."""
         profile, reach = self.profile, (end - start) // 16 + 2
         if start < reach or end > len(profile) - reach:
             return False

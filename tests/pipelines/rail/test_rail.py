@@ -12,7 +12,7 @@ from inspectd.frame import Frame
 from inspectd.pipelines.evaluation import lies_on
 from inspectd.pipelines.rail import RailSettings
 
-RUN = list(itertools.islice(RailScene(defects_per_m=0).frames(0), 56))
+RUN = list(itertools.islice(RailScene(defects_per_m=0).frames(1), 56))
 SOUND = next(frame.pixels for frame, truths in RUN if not truths)
 HEAD = slice(400, 560)
 PIT = (460, 290, 40, 28)
