@@ -53,6 +53,26 @@ def crack(rng: Generator, width: int) -> Pixels:
     return _cavity(rng, line / np.float32(255), depth=rng.uniform(0.55, 0.9))
 
 
+def spot(rng: Generator, width: int) -> Pixels:
+    """The start of a pit. Only on clean steel can it be told from a speck of grease."""
+    across = width * rng.uniform(0.05, 0.1)
+    hole = _blob(rng, across * rng.uniform(0.7, 1.3), across, ragged=0.1, edge=rng.uniform(1.5, 4))
+    return _cavity(rng, hole, depth=rng.uniform(0.4, 0.9))
+
+
+def dent(rng: Generator, width: int) -> Pixels:
+    """The print of a stone that a wheel has crushed, with a smooth floor."""
+    across = width * rng.uniform(0.15, 0.55)
+    hole = _blob(rng, across * rng.uniform(0.25, 1.1), across, ragged=0.05, edge=rng.uniform(2, 10))
+    patch: Pixels = 1 - rng.uniform(0.62, 0.92) * hole
+    return patch
+
+
+def split(rng: Generator, width: int) -> Pixels:
+    """A crack that runs more along the rail than across it."""
+    return crack(rng, width).T
+
+
 def stain(rng: Generator, width: int) -> Pixels:
     along, across = width * rng.uniform(0.3, 1.5), width * rng.uniform(0.2, 0.7)
     film = _blob(rng, along, across, ragged=0.2, edge=rng.uniform(1, 2))
@@ -76,6 +96,17 @@ def grease(rng: Generator, width: int) -> Pixels:
     return patch
 
 
+def smudge(rng: Generator, width: int) -> Pixels:
+    """Oil that wheels have squeezed out in a fringe, and often wiped from the middle."""
+    across = width * rng.uniform(0.15, 0.7)
+    film = _blob(rng, max(across * rng.uniform(1.3, 2.8), width * 0.35), across, ragged=0.1, edge=1)
+    fringe = rng.uniform(0.03, 0.12) * clouds(rng, film.shape, width / 70, width / 6)
+    lane = np.linspace(-1, 1, film.shape[1]) - rng.uniform(-0.5, 0.5)
+    wiped = rng.choice((0, 0.9)) * np.exp(-((lane / rng.uniform(0.15, 0.4)) ** 2))
+    patch: Pixels = 1 - rng.uniform(0.2, 0.55) * ((film + fringe - 0.15) * 10).clip(0, 1) * (1 - wiped)
+    return patch
+
+
 def joint(rng: Generator, width: int) -> Pixels:
     """The gap between two rails, and the battered end that glints beside it."""
     half_gap = max(width * rng.uniform(0.015, 0.06), 0.8)
@@ -89,6 +120,8 @@ def joint(rng: Generator, width: int) -> Pixels:
 
 DEFECTS = (pit, pit, pit, spall, spall, squat, burn, crack)
 DIRT = (stain, oil, grease)
+ANY_DEFECT = (*DEFECTS, dent, dent, split)
+ANY_DIRT = (*DIRT, smudge, smudge)
 
 
 def _blob(rng: Generator, along: float, across: float, ragged: float, edge: float) -> Pixels:

@@ -33,6 +33,18 @@ class Steel:
     """How much light a mottled film beside the running band takes."""
     sway: float = 0
     """How far the streaks wander, as a share of the head's width."""
+    speck_size: float = 1
+    spatter: float = 0
+    """The drops of water or grease on the shoulders, in a length of one head's width."""
+
+    @property
+    def is_clean(self) -> bool:
+        return self.specks < 0.001 and not (self.grime or self.spatter)
+
+    @property
+    def exposed(self) -> Pixels:
+        """Across the head, how likely a mark is. Among drops, one could not be told."""
+        return self.profile**6 if self.spatter else self.profile
 
     @classmethod
     def typical(cls, rng: np.random.Generator, width: int) -> "Steel":
@@ -42,13 +54,17 @@ class Steel:
     def any(cls, rng: np.random.Generator, width: int) -> "Steel":
         centre, half, shoulder, streaks = rng.uniform((-0.35, 0.25, 0.2, 0.03), (0.35, 0.8, 0.7, 0.22))
         is_rough = rng.random() < 0.4
+        if is_flat := rng.random() < 0.12:
+            shoulder, streaks = rng.uniform((0.8, 0), (1, 0.03))
         return cls(
             profile=_profile(rng, width, centre, half, shoulder, streaks),
             grain=rng.uniform(0.05, 0.16) if is_rough else rng.uniform(0.01, 0.05),
-            specks=rng.uniform(0.005, 0.05) if is_rough else rng.uniform(0, 0.004),
+            specks=rng.uniform(0.005, 0.05) if is_rough else max(rng.uniform(-0.004, 0.004), 0),
             flecks=rng.uniform(0.3, 1.2) if is_rough and rng.random() < 0.5 else 0,
-            grime=max(rng.uniform(-0.5, 0.5), 0),
+            grime=max(rng.uniform(-0.9, 0.5), 0),
             sway=max(rng.uniform(-0.02, 0.02), 0),
+            speck_size=rng.uniform(1, 1.9) if is_rough else 1,
+            spatter=rng.uniform(1.5, 9) if not is_flat and half < 0.55 and rng.random() < 0.25 else 0,
         )
 
     def surface(self, rng: np.random.Generator, length: int) -> Pixels:
@@ -71,12 +87,24 @@ class Steel:
         )
         profile = np.interp(columns, np.arange(width), self.profile) if self.sway else self.profile
         spots = np.zeros((length, width), np.uint8)
-        count = rng.poisson(self.specks * length * width / (4 * fine**2))
+        speck = fine * self.speck_size
+        count = rng.poisson(self.specks * length * width / (4 * speck**2))
         for x, y, a, b, depth in rng.uniform((0, 0, 4, 3, 50), (width, length, 22, 14, 170), (count, 5)):
-            axes = round(a * fine), round(b * fine)
+            axes = round(a * speck), round(b * speck)
             cv2.ellipse(spots, (int(x * 16), int(y * 16)), axes, 0, 0, 360, depth, -1, cv2.LINE_8, 4)
+        if self.spatter:
+            self._spatter(rng, spots)
         surface: Pixels = profile * texture * (1 - cv2.GaussianBlur(spots, (3, 3), 0) / np.float32(255))
         return surface
+
+    def _spatter(self, rng: np.random.Generator, spots: Pixels) -> None:
+        """Wheels wipe the running band, so drops last only beside it."""
+        length, width = spots.shape
+        dull = (1.01 - self.profile.clip(0, 1)) ** 3
+        for x in rng.choice(width, rng.poisson(self.spatter * length / width), p=dull / dull.sum()).tolist():
+            axes = (width * rng.uniform(0.015, (0.06, 0.04))).round().astype(int).tolist()
+            centre = x, int(rng.integers(length))
+            cv2.ellipse(spots, centre, axes, rng.uniform(0, 180), 0, 360, rng.uniform(70, 190), -1)
 
 
 def _profile(

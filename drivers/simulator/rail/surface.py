@@ -11,15 +11,19 @@ from inspectd.drivers.simulator.rail import marks
 from inspectd.drivers.simulator.rail.steel import Steel
 from inspectd.frame import Pixels
 
-Mark = tuple[str, Callable[[Generator, int], Pixels]]
+Draw = Callable[[Generator, int], Pixels]
+Mark = tuple[str, Draw]
 
 
-def choose_marks(rng: Generator, defects: int, stains: int, joints: int) -> list[Mark]:
-    kinds = (
-        ("joint", (marks.joint,), joints),
-        ("defect", marks.DEFECTS, defects),
-        ("dirt", marks.DIRT, stains),
-    )
+def choose_marks(
+    rng: Generator,
+    defects: int,
+    stains: int,
+    joints: int,
+    damage: Sequence[Draw] = marks.DEFECTS,
+    dirt: Sequence[Draw] = marks.DIRT,
+) -> list[Mark]:
+    kinds = (("joint", (marks.joint,), joints), ("defect", damage, defects), ("dirt", dirt, stains))
     return [(label, draws[rng.integers(len(draws))]) for label, draws, count in kinds for _ in range(count)]
 
 
@@ -34,7 +38,7 @@ def marked_head(
         patch = draw(rng, width)[: length - 1]
         along, across = patch.shape
         # Wheels do their damage where they run, which is where the head shines.
-        centre = rng.choice(width, p=steel.profile / steel.profile.sum())
+        centre = rng.choice(width, p=steel.exposed / steel.exposed.sum())
         x, y = int(np.clip(centre - across // 2, 0, width - across)), int(rng.integers(length - along))
         if not any(top < y + along and y < top + rows for _, top, _, rows in (t.box for t in truths)):
             surface[y : y + along, x : x + across] *= patch
