@@ -71,7 +71,7 @@ class Evaluator:
     def figures(self, outcomes: Sequence[Outcome]) -> Figures:
         defective: list[float] = []
         harmless: list[float] = []
-        caught = alarms = defects = found = true = false = 0
+        caught = failed = alarms = defects = found = true = false = 0
         for outcome in outcomes:
             boxes = [t.box for t in outcome.truths if t.label not in self.harmless | self.doubtful]
             doubts = [t.box for t in outcome.truths if t.label in self.doubtful]
@@ -84,6 +84,7 @@ class Evaluator:
             if boxes:
                 defective.append(outcome.rank)
                 caught += hits > 0
+                failed += bool(failing)
             elif not doubts:
                 harmless.append(outcome.rank)
                 alarms += bool(failing)
@@ -92,6 +93,7 @@ class Evaluator:
             "not_inspectable": sum(not outcome.judged for outcome in outcomes),
             "auc": auc(defective, harmless),
             "defective_frames": len(defective),
+            "defective_frames_failed": failed,
             "defective_frames_caught": caught,
             "caught_share": share(caught, len(defective)),
             "harmless_frames": len(harmless),

@@ -1,7 +1,7 @@
 """The one training loop, for any network and loss."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -64,8 +64,16 @@ def hold_back(samples: Sequence[Sample], settings: TrainingSettings) -> tuple[li
     return [s for s in samples if s.group not in held], [s for s in samples if s.group in held]
 
 
+def adamw(parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(parameters, weight_decay=0.05, fused=True)
+
+
 def fit(
-    build: Callable[[], nn.Module], batches: Batches, loss: Callable[..., Tensor], settings: TrainingSettings
+    build: Callable[[], nn.Module],
+    batches: Batches,
+    loss: Callable[..., Tensor],
+    settings: TrainingSettings,
+    optimise: Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer] = adamw,
 ) -> nn.Module:
     """Train the network that `build` makes, and return it on the CPU, ready to export."""
     if settings.device == "cuda" and not torch.cuda.is_available():
@@ -76,7 +84,7 @@ def fit(
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
     network = build().to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    optimiser = optimise(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, settings.learning_rate, total_steps=max(settings.steps, 20), pct_start=0.1
     )
