@@ -15,9 +15,11 @@ from inspectd.pipelines.evaluation import FAINTEST, Figures, Outcome
 from inspectd.pipelines.inference.detector import Detector
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.inference.runner import Runner
+from inspectd.pipelines.rail import Method
 from inspectd.pipelines.rail.labels import EVALUATOR, LABELS
 from inspectd.pipelines.rail.strip import planes
 from inspectd.pipelines.rail.training.examples import Batches, Example, prepare
+from inspectd.pipelines.rail.training.orbitcnn import Design
 from inspectd.pipelines.training.detector import DenseDetector, detection_loss
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
@@ -48,6 +50,10 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
     """Further steps, as a share of `steps`, that take in the validation part once the threshold is chosen."""
     head_only: bool = False
     """As for the pipeline."""
+    method: Method = "detector"
+    """As for the pipeline."""
+    orbitcnn: Design = Design()
+    """The network and loss of that method, which does not `refit`."""
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         weights = self.weights or [1] * len(datasets)
@@ -62,6 +68,11 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
                 "the validation part has no defect to choose a threshold on; in images.csv, "
                 "give some frames that have one the split `validation`"
             )
+
+        if self.method == "orbitcnn":
+            left_out = sum(map(len, datasets)) - sum(map(len, [validation, *sets]))
+            figures = self.orbitcnn.train(sets, weights, validation, self, out)
+            return {"left_out_for_no_rail": left_out, **figures}
 
         batches = Batches(sets, weights, self.batch, INFO)
         network = fit(lambda: DenseDetector(INFO, STAGES), batches, detection_loss, self)
@@ -83,7 +94,10 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         }
 
     def _prepare(self, samples: Sequence[Sample]) -> list[Example]:
-        examples = [e for sample in samples if (e := prepare(sample, INFO.widths[0], self.head_only))]
+        if self.method == "orbitcnn":
+            examples = [e for sample in samples if (e := self.orbitcnn.prepare(sample, self.head_only))]
+        else:
+            examples = [e for sample in samples if (e := prepare(sample, INFO.widths[0], self.head_only))]
         if not examples:
             raise DatasetError(f"no rail was found in {samples[0].path}, nor in the frames that go with it")
         return examples

@@ -1,0 +1,1 @@
+"""Orbitcnn as published: recognise the rail, locate its edges, and classify it. See docs/orbitcnn.md."""
