@@ -18,7 +18,7 @@ from inspectd.pipelines.thermography.coverage import coverage
 from inspectd.pipelines.thermography.depth import depth_mm
 from inspectd.pipelines.thermography.locate import locate
 from inspectd.pipelines.thermography.normalisation import Departures, departures, mended_frames
-from inspectd.pipelines.thermography.planes import anomaly, pyramid
+from inspectd.pipelines.thermography.planes import pyramid
 
 SHIPPED = Path(__file__).with_name("thermography.onnx")
 MAX_FINDINGS = 200
@@ -109,8 +109,8 @@ class Detecting(ModelPipeline, Thermography):
         self._detector = Detector(runner, settings.threshold)
 
     def search(self, cooling: Cooling, shot: Departures) -> tuple[Pixels, list[Detection]]:
-        levels, residuals = pyramid(shot)
-        return anomaly(residuals, shot.judged), locate(self._detector, levels)
+        levels, enhanced = pyramid(shot)
+        return enhanced, locate(self._detector, levels)
 
 
 class Published(Thermography):

@@ -6,7 +6,7 @@ import numpy as np
 from inspectd.frame import Pixels
 from inspectd.pipelines.inference.detector import Detection
 from inspectd.pipelines.thermography.labels import DEFECT
-from inspectd.pipelines.thermography.planes import flattened
+from inspectd.pipelines.thermography.texture import flattened
 
 SIGMAS = 6
 """How far a blob's peak must stand above the image's texture to score one half."""

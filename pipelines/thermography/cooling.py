@@ -75,11 +75,11 @@ def find_cooling(frame: Frame, roi: Box | None = None) -> Cooling:
     if len(hot) < 3:
         raise NotInspectable("no_cooling")
 
-    first, middle, last = (levels[part].mean() for part in np.array_split(hot, 3))
+    first, middle, last = levels[hot[: len(hot) // 3 * 3]].reshape(3, -1).mean(1)
     tail = sample[hot[len(hot) // 2 :]]
     noise = float(np.median(np.diff(tail, axis=0).std(1))) / 2**0.5
     # Cooling slows down, which a drifting camera does not.
-    if first - last <= noise / 2 or first - middle < 1.2 * (middle - last):
+    if first - last <= noise / 2 or first - middle < 1.1 * (middle - last):
         raise NotInspectable("no_cooling")
     if len(hot) < MIN_COOLING_FRAMES:
         raise NotInspectable("too_few_frames")

@@ -14,7 +14,7 @@ from inspectd.pipelines.thermography import blobs, measures, published
 from inspectd.pipelines.thermography.cooling import Cooling, NotInspectable, find_cooling
 from inspectd.pipelines.thermography.labels import DOUBTFUL
 from inspectd.pipelines.thermography.normalisation import Departures, departures, mended_frames
-from inspectd.pipelines.thermography.planes import anomaly, pyramid
+from inspectd.pipelines.thermography.planes import pyramid
 
 COMPARED_SHOTS = 10
 """Every method is run on this many of the shots that have defects."""
@@ -45,7 +45,7 @@ class SnrEvaluator(Evaluator):
 
 def enhanced_images(cooling: Cooling, shot: Departures) -> dict[str, Pixels]:
     """Each method's chosen image. The published ones are as the paper has them, with their background."""
-    images = {"detector": anomaly(pyramid(shot)[1], shot.judged)}
+    images = {"detector": pyramid(shot)[1]}
     frames = mended_frames(cooling, shot)
     for name, method in published.METHODS.items():
         candidates = method(frames, shot.judged)

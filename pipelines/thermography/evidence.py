@@ -13,7 +13,7 @@ from inspectd.pipelines.thermography.measures import Curves, window
 
 COLOURS = ((213, 60, 20), (0, 114, 178), (0, 150, 105), (190, 95, 160), (215, 150, 0))
 INK, GRID, SOUND = (30, 30, 30), (228, 228, 228), (110, 110, 110)
-WIDTH, HEIGHT, LEFT, RIGHT = 800, 640, 70, 775
+WIDTH, HEIGHT, LEFT, RIGHT = 800, 640, 70, 625  # The legend stands to the right, and hides no curve.
 
 
 def picture(prominent: Pixels, judged: Pixels, place: Box, size: Sequence[int]) -> Pixels:
@@ -60,10 +60,9 @@ def _panel(
     top, bottom = rows
     values = np.concatenate([[0], *(line for _, _, line in lines)])
     xs, ys = _ticks(0, ages[-1]), _ticks(values.min(), values.max())
-    right = RIGHT - 150  # The legend stands beside the plot, where it hides no curve.
 
     def place(x: Pixels | float, y: Pixels | float) -> Pixels:
-        across, up = np.interp(x, xs[[0, -1]], (LEFT, right)), np.interp(y, ys[[0, -1]], (bottom, top))
+        across, up = np.interp(x, xs[[0, -1]], (LEFT, RIGHT)), np.interp(y, ys[[0, -1]], (bottom, top))
         return np.rint(np.stack([across, up], -1)).astype(np.int32)
 
     for tick in xs:
@@ -72,14 +71,14 @@ def _panel(
         _write(canvas, f"{tick:g}", column, bottom + 20, 0.5)
     for tick in ys:
         row = int(place(0, tick)[1])
-        cv2.line(canvas, (LEFT, row), (right, row), GRID if tick else SOUND)
+        cv2.line(canvas, (LEFT, row), (RIGHT, row), GRID if tick else SOUND)
         _write(canvas, f"{tick:g}", LEFT - 8, row + 5, 1)
-    cv2.rectangle(canvas, (LEFT, top), (right, bottom), INK)
+    cv2.rectangle(canvas, (LEFT, top), (RIGHT, bottom), INK)
     _write(canvas, title, LEFT, top - 12, 0)
     for n, (name, colour, line) in enumerate(lines):
         cv2.polylines(canvas, [place(ages, line)], False, colour, 2, cv2.LINE_AA)
-        cv2.line(canvas, (right + 10, row := top + 12 + 22 * n), (right + 26, row), colour, 3)
-        _write(canvas, name, right + 33, row + 5, 0)
+        cv2.line(canvas, (RIGHT + 10, row := top + 12 + 22 * n), (RIGHT + 26, row), colour, 3)
+        _write(canvas, name, RIGHT + 33, row + 5, 0)
 
 
 def _ticks(low: float, high: float) -> Pixels:

@@ -14,6 +14,8 @@ from inspectd.pipelines.thermography.cooling import Cooling, NotInspectable
 
 WINDOWS = 8
 """Spans of the cooling, even in the logarithm of time, because depth goes with its square root."""
+DELAYS = np.array([0.02, 0.07, 0.2, 0.6, 1.8])
+"""Depth² / diffusivity, as shares of the shot's length."""
 LEAST_HEATING = 0.15
 """As a share of the best-heated places."""
 LEAST_SNR = 6
@@ -32,8 +34,14 @@ class Departures:
     """For each residual, the least deviation to assume."""
     gain: Pixels
     """H×W: the fall in temperature, as a share of the best-heated places'."""
+    offset: Pixels
+    """H×W: the level at the end of the shot, in the same unit."""
+    model: Pixels
+    """(1 + WINDOWS)×2: what gain and offset add to the residuals to give the windows back."""
+    signatures: Pixels
+    """(1 + WINDOWS)×DELAYS: what a warm defect at each depth adds to the windows."""
     fall: Pixels
-    """H×W: the same in the shot's own unit, and also beyond the plate."""
+    """H×W: the fall in the shot's own unit, also beyond the plate."""
     clipped: Pixels
     """H×W: where the camera's range cut the cooling off."""
     heated: Pixels
@@ -46,7 +54,7 @@ class Departures:
 
 def departures(cooling: Cooling) -> Departures:
     spans = [cooling.cold, *_windows(cooling)]
-    means = np.stack([_mean(cooling, span) for span in spans])
+    means = np.stack([_mean(cooling, span, cooling.levels[cooling.hot[-1]]) for span in spans])
     broken = ~(np.abs(means) < 1e30).all(0)
     means[:, broken] = 0
     fall = means[1] - means[-1]
@@ -67,17 +75,22 @@ def departures(cooling: Cooling) -> Departures:
     weights = np.sqrt([len(span) for span in spans])
     model = np.stack([curve, np.ones_like(curve)], 1) * weights[:, None]
     fit = np.linalg.pinv(model)
-    solve = np.vstack([np.eye(len(spans)) - model @ fit, fit[:1]]) * weights / best
+    solve = np.vstack([np.eye(len(spans)) - model @ fit, fit]) * weights / best
     solved = np.tensordot(means, solve.astype(np.float32), (0, 1))
     if (dead & judged).any():
         for n in range(solved.shape[2]):
             np.copyto(solved[..., n], cv2.medianBlur(solved[..., n].copy(), 5), where=dead)
     solved *= judged[..., None]
+    ages = np.array([np.interp(span, cooling.hot, cooling.ages).mean() for span in spans[1:]])[:, None]
+    signatures = np.exp(-DELAYS * cooling.ages[-1] / ages) * cooling.ages[-1] / ages
     return Departures(
-        residuals=solved[..., :-1],
+        residuals=solved[..., :-2],
         # About a sixth of the fall is still to come when a shot ends.
         floor=FLOOR * (curve.clip(0) + 0.16) * weights.clip(1),
-        gain=solved[..., -1],
+        gain=solved[..., -2],
+        offset=solved[..., -1],
+        model=model,
+        signatures=np.vstack([0 * DELAYS, signatures]) * weights[:, None],
         fall=typical,
         clipped=clipped,
         heated=heated,
@@ -91,9 +104,7 @@ def mended_frames(cooling: Cooling, shot: Departures) -> Pixels:
     frames = np.empty((len(cooling.hot), *shot.judged.shape), np.float32)
     mend = (shot.dead & shot.judged).any()
     for image, number in zip(frames, cooling.hot, strict=True):
-        image[:] = _mean(cooling, np.array([number])) - np.float32(
-            cooling.levels[number] - cooling.levels[cooling.hot[-1]]
-        )
+        image[:] = _mean(cooling, np.array([number]), cooling.levels[number])
         missing = ~(np.abs(image) < 1e30)
         image[missing] = 0
         if mend or missing.any():
@@ -109,8 +120,8 @@ def _windows(cooling: Cooling) -> list[Pixels]:
     return np.split(cooling.hot, np.maximum.accumulate((ends - least).clip(0, count - WINDOWS)) + least)
 
 
-def _mean(cooling: Cooling, span: Pixels) -> Pixels:
-    """Of these frames, less the last frame's level. A missing sample follows its frame's level."""
+def _mean(cooling: Cooling, span: Pixels, zero: float) -> Pixels:
+    """Of these frames, less `zero`. A missing sample follows its frame's level."""
     total = np.zeros(cooling.stack.shape[1:], np.float32)
     if not len(span):
         return total
@@ -121,7 +132,7 @@ def _mean(cooling: Cooling, span: Pixels) -> Pixels:
             if cooling.stack.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
                 image[~finite], seen = 0, seen - (~finite).astype(np.float32)
             total += image
-        return total / seen + np.float32(cooling.levels[span].mean() - cooling.levels[cooling.hot[-1]])
+        return total / seen + np.float32(cooling.levels[span].mean() - zero)
 
 
 def _clipped(cooling: Cooling) -> Pixels:

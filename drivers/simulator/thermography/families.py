@@ -1,5 +1,7 @@
-"""Two families of plates and rigs: the one that figures are measured on, and a far wider one to learn from."""
+"""Families of plates and rigs: one to measure figures on, and far wider ones to learn from."""
 
+import dataclasses
+import functools
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -37,17 +39,14 @@ def cfrp(rng: Generator, inserts: int, size: Size = (240, 320)) -> tuple[Plate, 
     )
 
 
-def varied(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+def varied(rng: Generator, inserts: int, spread_px: float | None = None) -> tuple[Plate, Rig]:
     """Any material from plastic to aluminium. What matters is how lengths compare with the heat's reach."""
-
-    def between(low: float, high: float, chance: float = 1) -> float:
-        return float(low * (high / low) ** rng.random()) * (rng.random() < chance)
-
+    between = functools.partial(_between, rng)
     size = (int(between(64, 150)), int(between(64, 150)))
     frames = int(between(16, 90) if rng.random() < 0.9 else between(90, 500))
     diffusivity, reach_mm = between(0.1, 60), between(0.5, 4)
     seconds, thickness = reach_mm**2 / diffusivity, reach_mm * between(0.7, 6)
-    spread_px = between(1, 8) if rng.random() < 0.75 else between(8, 45)
+    spread_px = spread_px or (between(1, 8) if rng.random() < 0.75 else between(8, 45))
     lateral = diffusivity * between(1, 6)
 
     smallest = max(3.5, 0.6 * spread_px)
@@ -113,6 +112,79 @@ def varied(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
         step_k=between(0.02, 0.1, 0.15) or 0.01,
         ceiling_k=last_k * between(2.5, 8, 0.15) or 300,
     )
+
+
+def harsh(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+    """The varied family at its two hard ends, in equal shares."""
+    return _rough_surface(rng, min(inserts, 3)) if rng.integers(2) else _late_recording(rng, inserts)
+
+
+def _rough_surface(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+    """A close view with little noise, in which the surface's texture is far stronger than any defect."""
+    between = functools.partial(_between, rng)
+    plate, rig = varied(rng, inserts, between(5, 45))
+    size, seconds, grain = plate.absorbed.shape, rig.hot_frames / rig.fps, between(3, 14)
+
+    def texture(strength: float) -> Pixels:
+        smooth = clouds(rng, size, grain * between(0.7, 1.5), grain * between(0.7, 1.5))
+        pattern: Pixels = strength * (
+            smooth if rng.integers(2) else (np.abs(smooth) - 0.7) * rng.choice([-1.5, 1.5])
+        )
+        return pattern.astype(np.float32)
+
+    layers = [
+        Clutter(
+            pattern=texture(between(0.005, 0.12)),
+            peak_s=between(0.002, 0.03) * seconds,
+            width=between(0.6, 1.6),
+        )
+        for _ in range(rng.integers(1, 5))
+    ]
+    frames = int(between(50, 250))
+    return dataclasses.replace(
+        plate, absorbed=plate.absorbed * (1 + texture(between(0.01, 0.15)))
+    ), dataclasses.replace(
+        rig,
+        fps=frames / seconds,
+        hot_frames=frames,
+        delay_frames=rng.uniform(0.3, 1.3),
+        rise_k=rig.rise_k * 2.5,
+        clutter=[*rig.clutter[2:], *layers],
+        gain=rig.gain if rng.random() < 0.4 else patterns.lamps(rng, size, between(0.01, 0.4)),
+        noise_k=rig.noise_k * (quiet := between(0.05, 1, 0.5)),
+        stripes_k=rig.stripes_k * quiet,
+        offset_k=rig.offset_k * quiet,
+        step_k=0.01,
+        hold_frames=1,
+        ceiling_k=300,
+    )
+
+
+def _late_recording(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+    """No cold frames, and no steep start: a defect then looks much like a place that was heated less."""
+    between = functools.partial(_between, rng)
+    plate, rig = varied(rng, inserts, between(1, 5))
+    size, delay = plate.absorbed.shape, rig.hot_frames * between(0.05, 0.5)
+    pattern = between(0.01, 0.06, 0.7) * clouds(rng, size, 1) + between(0.005, 0.03, 0.5) * clouds(
+        rng, size, 1, 40
+    )
+    return plate, dataclasses.replace(
+        rig,
+        fps=(fps := rig.fps * (1 + delay / rig.hot_frames)),
+        cold_frames=0,
+        delay_frames=delay,
+        pulse_s=delay / fps * rng.uniform(0.1, 1),
+        gain=rig.gain * (1 + pattern),
+        offset_k=rig.offset_k * between(0.1, 1),
+        noise_k=(noise := rig.rise_k * (rig.fps / rig.hot_frames) ** 0.5 * between(0.008, 0.06)),
+        stripes_k=noise * between(0.1, 0.5, 0.5),
+        ceiling_k=300,
+    )
+
+
+def _between(rng: Generator, low: float, high: float, chance: float = 1) -> float:
+    """Even in the logarithm with this chance, and otherwise 0."""
+    return float(low * (high / low) ** rng.random()) * (rng.random() < chance)
 
 
 def _proportions(rng: Generator) -> Pixels:

@@ -40,7 +40,7 @@ INFO = ModelInfo(
 class ThermographyTraining(TrainingSettings, frozen=True, kw_only=True):
     """Training of the thermography detector. The published methods need none."""
 
-    false_findings: Annotated[float, Meta(ge=0)] = 0.04
+    false_findings: Annotated[float, Meta(ge=0)] = 0.06
     """The threshold is the lowest that gives at most this many false findings a validation plate."""
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:

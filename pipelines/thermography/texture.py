@@ -1,0 +1,78 @@
+"""What is usual on a plate, estimated so that neither its defects nor what lies beyond it have a say.
+
+Images are H×W or H×W×layers, and `judged` is the H×W mask of the plate.
+"""
+
+import cv2
+import numpy as np
+
+from inspectd.frame import Pixels
+
+CELL_PX = 8
+
+
+def picks(image: Pixels, judged: Pixels) -> Pixels:
+    """A few thousand of the plate's pixels, evenly spread."""
+    places = np.flatnonzero(judged)
+    chosen: Pixels = image[np.unravel_index(places[:: (len(places) // 3000) | 1], judged.shape)]
+    return chosen
+
+
+def blurred(image: Pixels, judged: Pixels, sigma: float) -> Pixels:
+    """A Gaussian blur."""
+    if judged.all():
+        return cv2.GaussianBlur(image, (0, 0), sigma)
+    weight = judged.astype(np.float32).reshape(judged.shape + (1,) * (image.ndim - 2))
+    total = cv2.GaussianBlur(image * weight, (0, 0), sigma)
+    mean: Pixels = total * (weight / cv2.GaussianBlur(weight, (0, 0), sigma).reshape(weight.shape).clip(1e-3))
+    return mean
+
+
+def shrunk(image: Pixels, size: tuple[int, ...]) -> Pixels:
+    # OpenCV averages areas of at most four channels at once.
+    if image.ndim == 3 and image.shape[2] > 4:
+        return np.dstack([shrunk(image[..., :4], size), shrunk(image[..., 4:], size)])
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def flattened(layers: Pixels, judged: Pixels) -> Pixels:
+    """Less the quadratic surface that fits most of the plate."""
+    y, x = np.indices(judged.shape, np.float32) / np.float32(max(judged.shape)) - 0.5
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], 2)
+    known, values = picks(terms, judged).astype(np.float64), picks(layers, judged)
+    errors = values - np.median(values, axis=0)
+    for _ in range(3):
+        energy = (errors**2).sum(1)
+        sound = energy <= np.quantile(energy, 0.65)
+        fit = np.linalg.lstsq(known[sound].T @ known[sound], known[sound].T @ values[sound], rcond=1e-8)[0]
+        errors = values - known @ fit
+    flat: Pixels = (layers - terms @ fit.astype(np.float32)) * judged[..., None]
+    return flat
+
+
+def background(layers: Pixels, judged: Pixels) -> Pixels:
+    """The smooth part of `flattened` layers. It follows the lamps, and passes over smaller defects."""
+    cells = tuple(max(side // CELL_PX, 1) for side in judged.shape[::-1])
+    share = shrunk(judged.astype(np.float32), cells).clip(0.01)
+    coarse = np.atleast_3d(shrunk(layers, cells)) / share[..., None]
+    weight = share
+    # The same cells are left out of every layer: a median of each would change their proportions.
+    for _ in range(2):
+        smooth = np.atleast_3d(cv2.GaussianBlur(coarse * weight[..., None], (0, 0), 1.3))
+        smooth /= cv2.GaussianBlur(weight, (0, 0), 1.3)[..., None]
+        errors = np.abs(coarse - smooth)[share > 0.01]
+        energy = np.linalg.norm((coarse - smooth) / (np.median(errors, axis=0) + 1e-9), axis=2)
+        weight = share / (1 + (energy / (4 * np.median(energy[share > 0.01]) + 1e-9)) ** 2).clip(max=5)
+    full: Pixels = np.atleast_3d(cv2.resize(smooth, judged.shape[::-1])) * judged[..., None]
+    return full
+
+
+def whitening(values: Pixels, floor: Pixels) -> Pixels:
+    """The symmetric matrix that gives the usual ones of these rows unit covariance."""
+    values, matrix = values.astype(np.float64), np.eye(len(floor))
+    for _ in range(4):
+        energy = ((values @ matrix) ** 2).sum(1)
+        sound = values[energy <= 2.5 * np.quantile(energy, 0.4)]
+        variances, axes = np.linalg.eigh(sound.T @ sound / len(sound) + np.diag(floor**2))
+        matrix = axes / np.sqrt(variances.clip(1e-12)) @ axes.T
+    return matrix
