@@ -172,7 +172,7 @@ def literal_steps(picture, check):
 
 
 @pytest.mark.realdata
-@pytest.mark.parametrize(("name", "least"), [("rail400", 310), ("rail-frames", 2)])
+@pytest.mark.parametrize(("name", "least"), [("rail400", 310), ("rail-frames", 3)])
 def test_real_frames_need_the_departures(data, name, least):
     counts = Counter()
     for sample in dataset.read(data / name):
@@ -191,4 +191,4 @@ def test_real_frames_need_the_departures(data, name, least):
 @pytest.mark.realdata
 def test_the_shipped_model_keeps_its_figures_on_rail400(data):
     samples = [sample for sample in dataset.read(data / "rail400") if sample.split == "test"]
-    assert EVALUATOR.evaluate(SETTINGS, samples)["auc"] >= 0.7
+    assert EVALUATOR.evaluate(SETTINGS, samples)["auc"] >= 0.8
