@@ -19,8 +19,8 @@ CEILINGS = (255, 1023, 4095, 16383)
 
 class Aperture(NamedTuple):
     lit: bool
-    even: bool
-    """No large part of it is much darker or brighter than the rest."""
+    light: Pixels
+    """For each cell, the level above the surround's, without the small sites."""
     inside: Pixels
     """For each cell, whether it is in the aperture. With no dark surround, all are."""
     saturated: Pixels
@@ -64,10 +64,8 @@ def find_aperture(
         if wide or CELL * math.sqrt(4 * cv2.contourArea(hull) / math.pi) >= narrowest:
             cv2.fillConvexPoly(inside := np.zeros_like(inside), hull, (1,))
             outline = [(x, y) for x, y in ((hull.reshape(-1, 2) + 0.5) * CELL).tolist()]
-    body = np.sort(level[cv2.erode(inside, np.ones((9, 9), np.uint8)) > 0]) - (low if outline else 0)
-    even = not body.size or 0.65 * body[-1] < body[body.size // 2] < body[0] / 0.65
     saturated = _saturated(image, full_scale)[:rows, :columns] & (inside > 0)
-    return Aperture(lit, bool(even), inside > 0, saturated, outline)
+    return Aperture(lit, level - (low if outline else 0), inside > 0, saturated, outline)
 
 
 def _hull(bright: Pixels) -> Pixels:

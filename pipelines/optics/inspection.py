@@ -61,7 +61,7 @@ class Optics(ModelPipeline):
         if np.count_nonzero(aperture.saturated) > np.count_nonzero(aperture.inside) / 2:
             return refuse("saturated")
 
-        sites, doubt = self._search(image, half, cells, aperture)
+        sites, doubt = self._search(image, half, aperture)
         # A dark field can be black but for its sites, and then they show that the light is on.
         if not (aperture.lit or any(site.peak > 0 and site.snr >= CLEAR_SNR for site in sites)):
             return refuse("no_beam")
@@ -80,16 +80,14 @@ class Optics(ModelPipeline):
             images={"mask": lambda: _mask(sites, height, width)},
         )
 
-    def _search(
-        self, image: Pixels, half: Pixels, cells: Pixels, aperture: Aperture
-    ) -> tuple[list[Site], str | None]:
+    def _search(self, image: Pixels, half: Pixels, aperture: Aperture) -> tuple[list[Site], str | None]:
         """The sites to report, and why the frame cannot pass on them, if so."""
         settings, network, large = self._settings, self._network, []
         if isinstance(network, Classifier):
             found = find_in_tiles(image, network, self._threshold)
         else:
-            found = search.detect(network, half, BINNING, image, () if aperture.narrow else aperture.outline)
-            large = [] if aperture.even else search.large_sites(network, cells, image, aperture)
+            found = search.detect(network, half, image, () if aperture.narrow else aperture.outline)
+            large = search.large_sites(image, aperture)
         sites = [
             site
             for site in map(search.credited, large + [measure(image, each) for each in found[:MAX_SITES]])

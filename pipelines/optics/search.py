@@ -3,35 +3,36 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
 from inspectd.pipelines.inference.detector import Detection, Detector
 from inspectd.pipelines.optics.aperture import CELL, Aperture
-from inspectd.pipelines.optics.planes import BINNING, MULTIPLE, binned, planes
+from inspectd.pipelines.optics.planes import BINNING, MULTIPLE, planes
 from inspectd.pipelines.optics.site import Site, measure
 
 LARGE = 64
-"""The diameter, in pixels, from which a site is also sought at an eighth of the frame's size."""
+"""The diameter, in pixels, above which a site is not left to the network alone."""
 MOST_CREDIT = 3
 NARROWEST_BEAM = {"dark": 0, "both": 100, "bright": math.inf}
 """By polarity, the diameter from which a lone patch of light is a beam and not a site."""
 
 
 def detect(
-    detector: Detector, small: Pixels, scale: int, image: Pixels, within: Sequence[tuple[float, float]] = ()
+    detector: Detector, half: Pixels, image: Pixels, within: Sequence[tuple[float, float]]
 ) -> list[Detection]:
     """In pixels of `image`, and only round the outline `within` if there is one."""
-    start, end = np.zeros(2, int), np.array(small.shape[::-1])
+    start, end = np.zeros(2, int), np.array(half.shape[::-1])
     if within:
-        points = np.array(within) / scale
+        points = np.array(within) / BINNING
         size = np.minimum(np.ceil((np.ptp(points, axis=0) + 4) / MULTIPLE).astype(int) * MULTIPLE, end)
         start = ((points.min(0) + points.max(0) - size) // 2).astype(int).clip(0, end - size)
         end = start + size
     (x, y), found = start.tolist(), []
-    for detection in detector.detect(planes(small)[:, y : end[1], x : end[0]]):
+    for detection in detector.detect(planes(half)[:, y : end[1], x : end[0]]):
         left, top, right, bottom = (
-            scale * (a + b) for a, b in zip(detection.corners, (x, y, x, y), strict=True)
+            BINNING * (a + b) for a, b in zip(detection.corners, (x, y, x, y), strict=True)
         )
         # What is centred in the mirrored padding is an echo.
         if left + right < 2 * image.shape[1] and top + bottom < 2 * image.shape[0]:
@@ -49,10 +50,19 @@ def credited(site: Site) -> Site:
     return site._replace(score=round(with_odds(site.score, credit), 4))
 
 
-def large_sites(detector: Detector, cells: Pixels, image: Pixels, aperture: Aperture) -> list[Site]:
-    """At this scale the beam itself looks like a site, and so does its modulation, which is weaker."""
-    detections = detect(detector, binned(cells), BINNING * CELL, image)
-    sites = (measure(image, d) for d in detections if d.corners[2] - d.corners[0] > 0.75 * LARGE)
+def large_sites(image: Pixels, aperture: Aperture) -> list[Site]:
+    """Sites wider than the network knows. They halve or double the light, which modulation does not."""
+    usual = np.sort(aperture.light[aperture.inside])[np.count_nonzero(aperture.inside) // 2]
+    boxes = []
+    # Dark sites are the holes in what is lit, so the surround is none.
+    for mask, holes in ((aperture.light > 0.6 * usual, True), (aperture.light > 1.7 * usual, False)):
+        contours, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        boxes += [cv2.boundingRect(c) for n, c in enumerate(contours) if (tree[0, n, 3] >= 0) == holes]
+    sites = (
+        measure(image, Detection("", 1, (x * CELL, y * CELL, (x + w) * CELL, (y + h) * CELL), True))
+        for x, y, w, h in boxes
+        if min(w, h) * CELL > LARGE
+    )
     return [
         site
         for site in sites
