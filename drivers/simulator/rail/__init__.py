@@ -47,7 +47,7 @@ class RailScene(Scene, frozen=True, kw_only=True):
             view = rng.choice(("head", "dark", "ballast"), p=(0.5, 0.25, 0.25))
             left = 0 if view == "head" else int((self.width - head) * rng.uniform(0.3, 0.7))
             steel = Steel.any(rng, head)
-            damage = (*ANY_DEFECT, *[spot] * 6) if steel.is_clean else ANY_DEFECT
+            damage = (*ANY_DEFECT, *[spot] * 7) if steel.is_clean else ANY_DEFECT
             defects = rng.choice(4, p=(0.3, 0.3, 0.25, 0.15))
             wanted = choose_marks(rng, defects, rng.poisson(1), rng.random() < 0.2, damage, ANY_DIRT)
             light = rng.uniform(60, 290)

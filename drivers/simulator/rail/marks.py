@@ -63,8 +63,19 @@ def spot(rng: Generator, width: int) -> Pixels:
 def dent(rng: Generator, width: int) -> Pixels:
     """The print of a stone that a wheel has crushed, with a smooth floor."""
     across = width * rng.uniform(0.15, 0.55)
-    hole = _blob(rng, across * rng.uniform(0.25, 1.1), across, ragged=0.05, edge=rng.uniform(2, 10))
-    patch: Pixels = 1 - rng.uniform(0.62, 0.92) * hole
+    aspect = rng.uniform(0.25, 1.1)
+    hole = _blob(rng, across * aspect, across, ragged=0.05, edge=rng.uniform(2, 10))
+    # Wheels draw oil out along the rail, so only a round dent must be deep to be told from it.
+    patch: Pixels = 1 - rng.uniform(0.4 if aspect < 0.7 else 0.62, 0.92) * hole
+    return patch
+
+
+def scab(rng: Generator, width: int) -> Pixels:
+    """A shallow flake that has come away. It is no darker than oil, but its floor is rough."""
+    across = width * rng.uniform(0.2, 0.65)
+    area = _blob(rng, across * np.exp(rng.uniform(-0.8, 0.7)), across, rng.uniform(0.1, 0.3), edge=5)
+    floor = clouds(rng, area.shape, *(width * rng.uniform(0.025, 0.08, 2)))
+    patch: Pixels = 1 - rng.uniform(0.3, 0.6) * area * (1 + rng.uniform(0.25, 0.6) * floor).clip(-0.2, 1.4)
     return patch
 
 
@@ -120,7 +131,7 @@ def joint(rng: Generator, width: int) -> Pixels:
 
 DEFECTS = (pit, pit, pit, spall, spall, squat, burn, crack)
 DIRT = (stain, oil, grease)
-ANY_DEFECT = (*DEFECTS, dent, dent, split)
+ANY_DEFECT = (*DEFECTS, dent, dent, split, scab, scab, scab, scab)
 ANY_DIRT = (*DIRT, smudge, smudge)
 
 

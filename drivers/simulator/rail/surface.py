@@ -24,7 +24,9 @@ def choose_marks(
     dirt: Sequence[Draw] = marks.DIRT,
 ) -> list[Mark]:
     kinds = (("joint", (marks.joint,), joints), ("defect", damage, defects), ("dirt", dirt, stains))
-    return [(label, draws[rng.integers(len(draws))]) for label, draws, count in kinds for _ in range(count)]
+    return [
+        (label, draws[int(rng.integers(len(draws)))]) for label, draws, count in kinds for _ in range(count)
+    ]
 
 
 def marked_head(
