@@ -4,6 +4,7 @@ A foot is twice as wide as the head, centred on it, and dim. Shoulders can be al
 uninspected. So it also takes the head's shadow on both sides, or a flat foot that ends in a step.
 """
 
+import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
@@ -17,6 +18,8 @@ SHADOW = 0.7
 def between_shadows(profile: Pixels, start: int, end: int, peak: float) -> tuple[int, int] | None:
     """The head round a running band, if it casts a shadow on a foot on each side."""
     span, sides = end - start, []
+    if span < 4:
+        return None
     for outwards in (profile[: start + span // 4][::-1], profile[end - span // 4 :]):
         if (shadow := _shadow(outwards[: 2 * span], max(span // 3, 3), peak)) is None:
             return None
@@ -33,11 +36,9 @@ def between_shadows(profile: Pixels, start: int, end: int, peak: float) -> tuple
 
 def _shadow(outwards: Pixels, reach: int, peak: float) -> int | None:
     """The first column that is dark, and much darker than one soon after it."""
-    levels = outwards.tolist()
-    for n, level in enumerate(levels):
-        if level < 0.3 * peak and level + 2 < SHADOW * max(levels[n : n + reach]):
-            return n
-    return None
+    ahead = cv2.dilate(outwards[None], np.ones((1, reach), np.uint8), anchor=(0, 0))[0]
+    is_shadow = outwards < np.minimum(SHADOW * ahead - 2, 0.3 * peak)
+    return first if is_shadow[first := int(is_shadow.argmax())] else None
 
 
 def on_flat_foot(band: Pixels, peak: float) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspectd.frame import Frame, Pixels
-from inspectd.pipelines.rail.view import View
+from inspectd.pipelines.rail.view import View, grey
 
 MIN_WIDTH_PX = 16
 """A narrower head shows no defect that could be told from noise."""
@@ -49,20 +49,32 @@ def find_head(frame: Frame, head_only: bool = False) -> Head | str:
     if min(height, width) < MIN_WIDTH_PX:
         return "too_small"
     is_strip = head_only or max(height, width) >= STRIP_ASPECT * min(height, width)
-    views = [View(frame, sideways) for sideways in ([width > height] if is_strip else [False, True])]
-    views.sort(key=lambda view: -view.prominence)
-    if max(views[0].peak, *(view.lines.mean() for view in views)) < MIN_LIGHT:
-        return "too_dark"
+    first = View(frame, width > height if is_strip else _looks_sideways(frame))
+    head, is_plain = _head_in(first, is_strip, head_only) if first.peak >= MIN_LIGHT else ("too_dark", False)
 
-    # Where sleepers outshine the rail, it lies in the less prominent direction.
-    first, *others = views
-    head, is_plain = _head_in(first, is_strip, head_only)
-    for view in others:
-        if isinstance(head, str) or (not is_plain and view.prominence > first.prominence / 3):
-            other, is_plain = _head_in(view, is_strip, head_only)
-            if isinstance(other, Head) and (is_plain or isinstance(head, str)):
+    # What looked like the rail may be a sleeper that outshines it.
+    if not is_strip and (isinstance(head, str) or (not is_plain and first.is_crossed())):
+        second = View(frame, not first.sideways)
+        if second.peak >= MIN_LIGHT:
+            other, is_plain = _head_in(second, is_strip, head_only)
+            is_clearer = second.prominence > first.prominence
+            if isinstance(other, Head) and (is_plain or is_clearer or isinstance(head, str)):
                 return other
-    return "saturated" if isinstance(head, str) and (first.lines >= CLIPPED).mean() > 0.3 else head
+            if isinstance(head, str) and is_clearer:
+                head = other
+    if isinstance(head, Head):
+        return head
+    if (first.lines >= CLIPPED).mean() > 0.3:
+        return "saturated"
+    return "no_rail" if head == "too_dark" and first.lines.mean() >= MIN_LIGHT else head
+
+
+def _looks_sideways(frame: Frame) -> bool:
+    """A guess from a few pixels, which saves most frames the search in the other direction."""
+    height, width = frame.pixels.shape[:2]
+    grid = grey(frame.pixels[:: max(height // 32, 1), :: max(width // 32, 1)], frame.full_scale)
+    rows, columns = grid.sum(1, dtype=np.int32) / grid.shape[1], grid.sum(0, dtype=np.int32) / len(grid)
+    return bool(rows.max() > columns.max())
 
 
 def _head_in(view: View, is_strip: bool, head_only: bool) -> tuple[Head | str, bool]:

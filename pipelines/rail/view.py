@@ -120,6 +120,12 @@ class View:
         light = self.lines[:, start + inset : end - inset].mean(1)
         return float(np.abs(light - light.mean()).mean() / (self.prominence + 1))
 
+    def is_crossed(self) -> bool:
+        """Whether something bright enough to be the rail lies across the band."""
+        beside = self.profile < self.ground + 0.3 * self.prominence
+        bright = (self.lines > int(self.ground + 0.55 * self.prominence)) & beside
+        return bool(np.count_nonzero(bright) > 0.02 * self.lines.size)
+
     def has_ground_beside(self, start: int, end: int) -> bool:
         """Whether the band ends in a step on both sides, to what is too dark or uneven for a shoulder."""
         profile, reach = self.profile, (end - start) // 16 + 2
