@@ -13,6 +13,7 @@ RED, AMBER, GREEN, BLUE, GREY = (255, 72, 72), (255, 190, 60), (70, 210, 130), (
 VERDICT_COLOURS = {"fail": RED, "pass": GREEN, "not_inspectable": AMBER}
 CLOSE_UP_PX = 640
 BANNER_PX = 28
+MOST_LABELS = 40  # more would hide the picture
 
 
 def display(frame: Frame, inspection: Inspection) -> Pixels:
@@ -36,7 +37,9 @@ def display(frame: Frame, inspection: Inspection) -> Pixels:
     return cv2.addWeighted(pixels, 255 / span, pixels, 0, -low * 255 / span, dtype=cv2.CV_8U)
 
 
-def annotated(frame: Frame, inspection: Inspection, verdict: str, longest: int = 1600) -> Pixels:
+def annotated(
+    frame: Frame, inspection: Inspection, verdict: str | None = None, longest: int = 1600
+) -> Pixels:
     """The whole frame with the part's outline, what was not judged, every finding, and the verdict."""
     shown = display(frame, inspection)
     side = max(shown.shape[:2])
@@ -50,8 +53,10 @@ def annotated(frame: Frame, inspection: Inspection, verdict: str, longest: int =
         corners = np.round(np.array(inspection.outline) * scale).astype(np.int32)
         cv2.polylines(canvas, [corners], True, BLUE, 1, cv2.LINE_AA)
     canvas = np.pad(canvas, ((0, 0), (0, max(320 - canvas.shape[1], 0)), (0, 0)))
-    for finding in inspection.findings:
-        _mark(canvas, finding, (0, 0), scale)
+    for n, finding in enumerate(inspection.findings):
+        _mark(canvas, finding, (0, 0), scale, labelled=n < MOST_LABELS)
+    if verdict is None:
+        return canvas
     banner = np.zeros((BANNER_PX, *canvas.shape[1:]), np.uint8)
     reason = f": {inspection.reason}" if verdict == "not_inspectable" and inspection.reason else ""
     _write(banner, verdict + reason, (8, 20), VERDICT_COLOURS[verdict])
@@ -82,15 +87,18 @@ def _canvas(shown: Pixels, scale: float) -> Pixels:
     return cv2.cvtColor(resized, cv2.COLOR_GRAY2RGB) if resized.ndim == 2 else resized
 
 
-def _mark(canvas: Pixels, finding: Finding, origin: tuple[int, int], scale: float) -> None:
+def _mark(
+    canvas: Pixels, finding: Finding, origin: tuple[int, int], scale: float, labelled: bool = True
+) -> None:
     x, y, width, height = finding.box
     # The frame stands off the box, so that it does not hide the edge of a small defect.
     left, top = round((x - origin[0]) * scale) - 3, round((y - origin[1]) * scale) - 3
     right, bottom = left + round(width * scale) + 6, top + round(height * scale) + 6
     colour = RED if finding.fails else GREY
     cv2.rectangle(canvas, (left, top), (right, bottom), colour, 2)
-    baseline = top - 7 if top > 24 else min(bottom + 18, canvas.shape[0] - 6)
-    _write(canvas, f"{finding.label} {finding.score:.2f}", (left, baseline), colour)
+    if labelled:
+        baseline = top - 7 if top > 24 else min(bottom + 18, canvas.shape[0] - 6)
+        _write(canvas, f"{finding.label} {finding.score:.2f}", (left, baseline), colour)
 
 
 def _write(canvas: Pixels, text: str, at: tuple[int, int], colour: Sequence[int]) -> None:

@@ -25,6 +25,7 @@ from inspectd.tracker import Sighting
 
 BACKLOG_BYTES = 256 * MB
 BACKLOG_FRAMES = 32
+MOST_CLOSE_UPS = 100  # a used optic shows thousands of sites in its first shot
 
 log = structlog.get_logger()
 
@@ -90,8 +91,11 @@ class EvidenceWriter:
             shown = overlay.display(frame, inspection)
             pictures = [
                 _save(folder / f"defect-{n}.jpg", overlay.close_up(shown, defect.finding))
-                for n, defect in enumerate(defects)
+                for n, defect in enumerate(defects[:MOST_CLOSE_UPS])
             ]
+            if rest := len(defects) - len(pictures):
+                whole = overlay.annotated(frame, inspection)
+                pictures += rest * [_save(folder / "defects.jpg", whole)]
         except Exception as error:
             if folder:
                 shutil.rmtree(folder, ignore_errors=True)

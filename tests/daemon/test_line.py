@@ -60,6 +60,14 @@ def test_a_camera_that_outruns_the_pipeline_loses_frames_into_gaps_that_metrics_
         assert set(listening) == {"127.0.0.1"}
 
 
+def test_thousands_of_defects_in_one_frame_are_each_told_with_a_picture(tmp_path):
+    with Daemon(tmp_path, {"optic": station({"count": 2}, {"defect_every": 2, "findings": 5000})}) as daemon:
+        assert daemon.wait() == 0
+    pictures = [defect["evidence"]["picture"] for defect in daemon.events("defect")]
+    assert (len(pictures), len(set(pictures))) == (5000, 101)
+    assert all((daemon.state / picture).exists() for picture in set(pictures))
+
+
 def test_a_file_source_waits_for_the_pipeline_and_drops_nothing(tmp_path):
     files = station({"live": False, "fps": 1e6, "count": 60, "side": 1100}, {"seconds": 0.003}, queue_mb=1)
     with Daemon(tmp_path, {"files": files}) as daemon:

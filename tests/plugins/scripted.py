@@ -93,6 +93,7 @@ class Counter(Driver):
 
 class ScriptedSettings(PipelineSettings, frozen=True, kw_only=True):
     defect_every: int = 0
+    findings: int = 1
     seconds: float = 0
     at: dict[str, str] = {}
     evidence_seconds: float = 0
@@ -132,7 +133,7 @@ class Scripted(Pipeline):
         found = Finding(
             label="spot", score=np.float32(1), box=(4, 4, 8, 8), measures={"n": number}, fails=fails
         )
-        return Inspection(coverage=1, findings=[found], images={"mask": self.draw})
+        return Inspection(coverage=1, findings=[found] * self.settings.findings, images={"mask": self.draw})
 
     def draw(self):
         time.sleep(self.settings.evidence_seconds)
