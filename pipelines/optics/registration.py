@@ -83,13 +83,15 @@ def _match(known: Sites, seen: Sites) -> Pixels:
     partners = np.full(len(seen.points), -1)
     if not (len(known.points) and len(seen.points)):
         return partners
+    # The radius counts too, or a site would take the identity of a small one that it has swallowed.
     first, second = (
-        sites.points.astype(np.complex64).view(np.float32).reshape(-1, 2) for sites in (seen, known)
+        np.stack([sites.points.real, sites.points.imag, sites.diameters / 2], 1, dtype=np.float32)
+        for sites in (seen, known)
     )
     distances, indices = cv2.batchDistance(first, second, cv2.CV_32F, normType=cv2.NORM_L2, K=1)
     distances, nearest = distances.ravel(), indices.ravel().astype(int)
     reach = np.maximum(np.maximum(seen.diameters, known.diameters[nearest]) / 2, TOLERANCE)
-    close = np.flatnonzero(distances <= reach)
+    close = np.flatnonzero(abs(seen.points - known.points[nearest]) <= reach)
     close = close[np.argsort(distances[close])]
     taken, closest = np.unique(nearest[close], return_index=True)
     partners[close[closest]] = taken

@@ -139,3 +139,11 @@ def test_on_noisy_shots_only_the_growing_site_is_reported_again():
     grown = [s for s in reports if s.finding.measures["change"] == "grown"]
     assert len(reports) - len(grown) == 3
     assert len(grown) >= 2 and all(s.finding.measures["y_px"] > 190 for s in grown)
+
+
+def test_a_site_keeps_its_identity_as_it_swallows_a_smaller_one():
+    station, others = Station(), [site(50 + 50j), site(400 + 90j), site(90 + 400j)]
+    large, *_ = station.shoot(site(200 + 200j, 50), site(228 + 200j, 8), *others)
+    (grown,) = station.shoot(site(218 + 200j, 80), *others)
+    assert grown.defect_id == large.defect_id
+    assert grown.finding.measures["growth_rate"] == pytest.approx(2 * math.log(80 / 50), abs=1e-3)
