@@ -65,7 +65,8 @@ def find_aperture(
             cv2.fillConvexPoly(inside := np.zeros_like(inside), hull, (1,))
             outline = [(x, y) for x, y in ((hull.reshape(-1, 2) + 0.5) * CELL).tolist()]
     saturated = _saturated(image, full_scale)[:rows, :columns] & (inside > 0)
-    return Aperture(lit, level - (low if outline else 0), inside > 0, saturated, outline)
+    light = cv2.medianBlur(cells, 3)[:rows, :columns] - (low if outline else 0)
+    return Aperture(lit, light, inside > 0, saturated, outline)
 
 
 def _hull(bright: Pixels) -> Pixels:

@@ -18,6 +18,7 @@ from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.optics import search
 from inspectd.pipelines.optics.aperture import CELL, Aperture, find_aperture
 from inspectd.pipelines.optics.history import History
+from inspectd.pipelines.optics.patches import with_patches
 from inspectd.pipelines.optics.planes import BINNING, binned, grey, shrunk
 from inspectd.pipelines.optics.site import CLEAR_SNR, Site, measure
 from inspectd.pipelines.optics.tiles import find_in_tiles
@@ -82,30 +83,35 @@ class Optics(ModelPipeline):
 
     def _search(self, image: Pixels, half: Pixels, aperture: Aperture) -> tuple[list[Site], str | None]:
         """The sites to report, and why the frame cannot pass on them, if so."""
-        settings, network, large = self._settings, self._network, []
+        settings, network = self._settings, self._network
         if isinstance(network, Classifier):
             found = find_in_tiles(image, network, self._threshold)
         else:
             found = search.detect(network, half, image, () if aperture.narrow else aperture.outline)
-            large = search.large_sites(image, aperture)
         sites = [
             site
-            for site in map(search.credited, large + [measure(image, each) for each in found[:MAX_SITES]])
+            for site in (search.credited(measure(image, each)) for each in found[:MAX_SITES])
             if site.score >= self._threshold
-            and site.diameter >= settings.min_diameter_px
-            and settings.polarity in ("both", site.polarity)
-            and search.is_judgeable(site, aperture)
+            and self._counts(site, aperture)
             and not search.is_a_ghost(site)
             # A tile that holds a corner of the aperture looks damaged, but has no closed edge.
             and (site.closed or isinstance(network, Detector))
         ]
+        sites = with_patches(sites, image, aperture, lambda site: self._counts(site, aperture))
         doubt = "too_many_sites" if len(found) > MAX_SITES else None
-        if settings.polarity == "both":
-            sites = [site for site in sites if not search.is_the_beam(site, aperture)]
-            # A lone spot may be a narrow beam, or a large site on a black field. Only `polarity` can tell.
-            if aperture.narrow and aperture.diameter < 3 * search.LARGE:
-                doubt = "polarity_unknown"
+        # A lone spot may be a narrow beam, or a large site on a black field. Only `polarity` can tell.
+        if settings.polarity == "both" and aperture.narrow and aperture.diameter < 3 * search.LARGE:
+            doubt = "polarity_unknown"
         return search.distinct(sites), doubt
+
+    def _counts(self, site: Site, aperture: Aperture) -> bool:
+        polarity = self._settings.polarity
+        return (
+            site.diameter >= self._settings.min_diameter_px
+            and polarity in ("both", site.polarity)
+            and search.is_judgeable(site, aperture)
+            and not (polarity == "both" and search.is_the_beam(site, aperture))
+        )
 
     def _finding(self, site: Site, height: int, width: int) -> Finding:
         size, limit = self._settings.pixel_size_mm, self._settings.max_diameter_px

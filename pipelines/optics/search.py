@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
 from inspectd.pipelines.inference.detector import Detection, Detector
 from inspectd.pipelines.optics.aperture import CELL, Aperture
 from inspectd.pipelines.optics.planes import BINNING, MULTIPLE, planes
-from inspectd.pipelines.optics.site import Site, measure
+from inspectd.pipelines.optics.site import Site
 
 LARGE = 64
 """The diameter, in pixels, above which a site is not left to the network alone."""
@@ -48,30 +47,6 @@ def credited(site: Site) -> Site:
     """The network may take a ringed site for dust. One that measures well above the clutter gains odds."""
     credit = min(max((site.snr / 3) ** 2, 1), MOST_CREDIT) if site.closed else 1
     return site._replace(score=round(with_odds(site.score, credit), 4))
-
-
-def large_sites(image: Pixels, aperture: Aperture) -> list[Site]:
-    """Sites wider than the network knows. They halve or double the light, which modulation does not."""
-    usual = np.sort(aperture.light[aperture.inside])[np.count_nonzero(aperture.inside) // 2]
-    boxes = []
-    # Dark sites are the holes in what is lit, so the surround is none.
-    for mask, holes in ((aperture.light > 0.6 * usual, True), (aperture.light > 1.7 * usual, False)):
-        contours, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        boxes += [cv2.boundingRect(c) for n, c in enumerate(contours) if (tree[0, n, 3] >= 0) == holes]
-    sites = (
-        measure(image, Detection("", 1, (x * CELL, y * CELL, (x + w) * CELL, (y + h) * CELL), True))
-        for x, y, w, h in boxes
-        if min(w, h) * CELL > LARGE
-    )
-    return [
-        site
-        for site in sites
-        if site.diameter > LARGE
-        and site.closed
-        and not -site.background / 2 < site.peak < site.background
-        and not (site.peak > 0 and site.diameter > aperture.diameter / 2.5)
-        and not is_the_beam(site, aperture)
-    ]
 
 
 def is_the_beam(site: Site, aperture: Aperture) -> bool:
