@@ -71,6 +71,8 @@ def main(kilometres: float) -> None:
     print(f"defects with more than one event: {sum(count > 1 for count in events.values())}")
     median_cm, most_cm = 100 * np.percentile(errors[true], (50, 100))
     print(f"error of place: median {median_cm:.1f} cm, most {most_cm:.1f} cm")
+    strays = int(((errors >= SAME_DEFECT_M) & (errors < 1)).sum())
+    print(f"events within a metre of a defect, and not on it: {strays}")
     print(f"false events: {(~true).sum()}, or {(~true).sum() / kilometres:.1f} a kilometre")
     print(f"uninspected: {[(s['reason'], s['from_m'], s['to_m']) for s in stretches]}")
 

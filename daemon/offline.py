@@ -56,7 +56,7 @@ class Batch:
 
 
 def inspect(config: StationConfig, items: Iterable[Frame | Lost], *, sequence: bool) -> Iterator[Step]:
-    """Unless the files are a `sequence`, each gets a tracker of its own."""
+    """Unless the files are a `sequence`, or carry chainage, each gets a tracker of its own."""
     pipeline = config.pipeline.load()
     inspector = Inspector(config, pipeline, 1, None)
     topics: dict[str, int] = {}
@@ -67,12 +67,13 @@ def inspect(config: StationConfig, items: Iterable[Frame | Lost], *, sequence: b
 
     next_id, source = 0, None
     for item in items:
+        sequence = sequence or (isinstance(item, Frame) and item.chainage_m is not None)
         if item.source != source and not sequence:
-            yield step([*map(inspector.event, inspector.tracker.flush())])
+            yield step([*map(inspector.event, inspector.tracker.finish())])
             inspector.tracker, source = pipeline.tracker(None), item.source
         outcome = inspector.judge(item)
         event, tracked = inspector.account(Numbered(next_id, item), outcome)
         next_id += event.frame.count
         view = (item, outcome) if isinstance(item, Frame) and isinstance(outcome, Inspection) else None
         yield step([event, *map(inspector.event, tracked)], view)
-    yield step([*map(inspector.event, inspector.tracker.flush())])
+    yield step([*map(inspector.event, inspector.tracker.finish())])

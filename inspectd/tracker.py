@@ -46,8 +46,12 @@ class Tracker(ABC):
         return ()
 
     def flush(self) -> Sequence[Sighting | Unseen]:
-        """Called when no frame has come for half a second, and at the end."""
+        """Called when no frame has come for half a second."""
         return ()
+
+    def finish(self) -> Sequence[Sighting | Unseen]:
+        """Called when the source has ended, or the station stops."""
+        return self.flush()
 
     def state(self) -> bytes | None:
         """What a new tracker needs to go on from here. It is committed with the events."""

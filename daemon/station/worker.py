@@ -62,7 +62,7 @@ class Worker:
             entry = entry or self._queue.get(FLUSH_AFTER_S)
             self.busy_s = 0
             if entry is None:
-                self._flush()
+                self._flush(self._inspector.tracker.flush())
                 continue
             self._judging = entry
             started = time.monotonic()
@@ -73,7 +73,7 @@ class Worker:
                 self._judging = None
             self._account(entry, outcome, started)
             entry = None
-        self._flush()
+        self._flush(self._inspector.tracker.finish())
         self.busy_s = -math.inf  # the evidence writer has a limit of its own
         self._evidence.finish()
         self.done.set()
@@ -90,8 +90,8 @@ class Worker:
             }
         self._report(event, tracked, entry.item.cursor, stage_s)
 
-    def _flush(self) -> None:
-        if tracked := self._inspector.tracker.flush():
+    def _flush(self, tracked: Sequence[Sighting | Unseen]) -> None:
+        if tracked:
             self._report(None, tracked, None, {})
 
     def _report(

@@ -89,8 +89,8 @@ class Storage:
         full = evidence_free < 2 * reserve
         self.shed_evidence = "off" if not self.settings.evidence_mb else "disk_full" if full else None
 
-        # Each ceiling is the size at which the store met the shortage. New then replaces old, but
-        # another program's files push nothing out.
+        # Each ceiling is the size at which the store met the shortage. New then replaces old, so
+        # another program's files push nothing out until the journal itself has no room.
         if evidence_free > 5 * reserve:
             self._evidence_ceiling = None
         elif evidence_free < 4 * reserve:

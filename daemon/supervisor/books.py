@@ -44,12 +44,17 @@ def settle(books: Checkpoint, ended: Ended) -> tuple[list[Event], Checkpoint]:
 
 
 def take_over(config: StationConfig, known: Iterable[Checkpoint]) -> list[Checkpoint]:
-    """The station's checkpoints as it starts: its pipeline's has the cursor, if the driver is the same."""
+    """The station's checkpoints as it starts, with the cursor moved to that of its pipeline."""
     own = {books.pipeline: books for books in known if books.station == config.name}
-    cursors = (books.cursor for books in own.values() if books.cursor and books.driver == config.driver_type)
     current = own.get(config.pipeline_type, Checkpoint(station=config.name, pipeline=config.pipeline_type))
-    current = replace(current, driver=config.driver_type, cursor=next(cursors, None))
+    newest = next((books for books in own.values() if books.cursor), current)
+    current = replace(current, driver=newest.driver, cursor=newest.cursor)
     return [*(replace(books, cursor=None) for books in own.values()), current]
+
+
+def for_driver(books: Checkpoint, driver: str) -> Checkpoint:
+    """Another kind of driver starts afresh. The stored cursor stands until that driver has opened."""
+    return books if books.driver == driver else replace(books, driver=driver, cursor=None)
 
 
 def require_history(books: Checkpoint) -> bytes:

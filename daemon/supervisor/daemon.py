@@ -187,6 +187,7 @@ class Daemon:
         if self._recorder.failure:
             raise InspectdError("a station cannot be reset while the journal cannot be written")
         books.require_history(keeper.checkpoint)
+        self._replaced.pop(name, None)
         await self._stations.drain([name])
         try:
             path, fresh = books.start_afresh(

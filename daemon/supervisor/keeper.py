@@ -123,7 +123,7 @@ class Keeper:
             settings=config.settings,
             state_dir=str(self._state_dir),
             acquisition=starting.seq,
-            checkpoint=self.checkpoint,
+            checkpoint=books.for_driver(self.checkpoint, config.driver_type),
             skip_first=self._restarts.begin(),
         )
         try:

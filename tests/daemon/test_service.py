@@ -8,7 +8,7 @@ import urllib.error
 import pytest
 
 from inspectd import client
-from tests.daemon.running import Daemon, assert_accounted, station, until
+from tests.daemon.running import Daemon, assert_accounted, numbers, station, until
 
 WAITING = station({"triggered": True})
 
@@ -84,14 +84,17 @@ def test_a_reload_restarts_only_what_changed_and_a_bad_file_changes_nothing(tmp_
     assert_accounted(daemon.events())
 
 
-def test_settings_that_the_camera_refuses_are_rolled_back(tmp_path):
-    with Daemon(tmp_path, {"a": station()}) as daemon:
-        daemon.await_state("a", "running")
-        daemon.configure({"a": station({"refused": True})})
+def test_settings_that_the_driver_refuses_are_rolled_back_with_the_cursor(tmp_path):
+    with Daemon(tmp_path, {"a": station({"live": False})}) as daemon:
+        daemon.await_events("result", 3)
+        daemon.configure({"a": station({"type": "genicam", "producer": "nowhere.cti"})})
         daemon.signal(signal.SIGHUP)
-        assert until(lambda: daemon.status().reload_error) == "stations.a: the camera has no such node"
+        assert until(lambda: daemon.status().reload_error).startswith(
+            "stations.a: producer: there is no file"
+        )
         daemon.await_events("result", after=daemon.status().seq)
         assert daemon.stop() == 0
+    assert numbers(daemon.events("result")) == list(range(len(daemon.events("result"))))
 
 
 def test_a_subscriber_gets_each_event_once_over_a_crash_of_the_daemon(tmp_path):

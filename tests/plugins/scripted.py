@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from inspectd.driver import Driver, DriverSettings
-from inspectd.errors import InspectdError, SettingsError, SourceError
+from inspectd.errors import InspectdError, SourceError
 from inspectd.events import Finding
 from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection, Pipeline, PipelineSettings
@@ -37,12 +37,9 @@ class CounterSettings(DriverSettings, frozen=True, kw_only=True):
     url: str = ""
     crash_at: int = -1
     close_seconds: float = 0
-    refused: bool = False
 
     def open(self, opening):
         self.require_camera()
-        if self.refused:
-            raise SettingsError("the camera has no such node")
         return Counter(
             self, 0 if self.live or not opening.cursor else int(opening.cursor) + 1, opening.skip_next
         )

@@ -8,8 +8,11 @@ from inspectd.tracker import Unseen
 
 Extent = tuple[float, float]
 
+MEMORY_M = 100.0
+"""A car that backs up this far is on track that it has just inspected. Beyond, it is on a new pass."""
 LONGEST_M = 100.0
 """A stretch that goes on is reported in pieces of this length."""
+BETWEEN = "between_frames"
 NEAR_FRAMES = 2.5
 """Holes this many frame lengths apart, or steps of the car, are one stretch."""
 
@@ -27,6 +30,7 @@ class Stretches(Struct):
     behind: Hole | None = None
     behind_missed_m: float = 0.0
     near_m: float = 0.0
+    sliver_m: float = 0.0
     cause: str | None = None
     """What has gone wrong since the last frame that was judged."""
 
@@ -36,9 +40,10 @@ class Stretches(Struct):
         """Holes up to `sliver_m` long are within what is known of a frame's length, and are not reported."""
         low, high = self.passed or (view[0], view[0])
         self.near_m = NEAR_FRAMES * max(view[1] - view[0], view[1] - high, low - view[0])
-        cause = self.cause or reason or "between_frames"
+        cause = self.cause or reason or BETWEEN
         self.holes += [Hole(view[0], low, cause), Hole(high, view[1], cause)]
-        self.passed, self.cause = (min(low, view[0]), max(high, view[1])), reason
+        self.passed = max(min(low, view[0]), view[0] - MEMORY_M), min(max(high, view[1]), view[1] + MEMORY_M)
+        self.cause, self.sliver_m = reason, sliver_m
         for start, end in judged:
             self.holes = [
                 part
@@ -47,7 +52,7 @@ class Stretches(Struct):
                     Hole(hole.from_m, min(hole.to_m, start), hole.reason),
                     Hole(max(hole.from_m, end), hole.to_m, hole.reason),
                 )
-                if part.to_m - part.from_m > sliver_m
+                if part.to_m > part.from_m
             ]
         holes = _joined(self.holes)
         self.holes = [h for h in holes if _distance(h, view) <= 0 and h.to_m - h.from_m < LONGEST_M]
@@ -59,11 +64,18 @@ class Stretches(Struct):
             reports += self._report()
         return reports
 
-    def flush(self) -> list[Unseen]:
-        holes, self.holes = self.holes, []
-        return [report for hole in holes for report in self._leave(hole)] + self._report()
+    def flush(self, *, at_end: bool) -> list[Unseen]:
+        """Holes between frames come with every frame, so a pause between two does not report them."""
+        due = [hole for hole in self.holes if at_end or hole.reason != BETWEEN]
+        self.holes = [hole for hole in self.holes if hole not in due]
+        reports = [report for hole in due for report in self._leave(hole)]
+        return (
+            reports + self._report() if at_end or (self.behind and self.behind.reason != BETWEEN) else reports
+        )
 
     def _leave(self, hole: Hole) -> list[Unseen]:
+        if hole.to_m - hole.from_m <= self.sliver_m:
+            return []
         last = self.behind
         joins = (
             last and last.reason == hole.reason and _distance(last, (hole.from_m, hole.to_m)) <= self.near_m

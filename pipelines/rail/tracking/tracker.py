@@ -1,30 +1,33 @@
 """Joins the sightings of a defect, and reports it once it has left the view or stopped changing."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec import Struct, field
 
-from inspectd.events import Finding, FrameRef, Gap
+from inspectd.events import FrameRef, Gap
 from inspectd.frame import Frame
 from inspectd.pipeline import Inspection
 from inspectd.pipelines.rail.gauge import Gauge
 from inspectd.pipelines.rail.tracking.grain import grain
-from inspectd.pipelines.rail.tracking.odometry import LEAST_SHIFT, Move, Odometry
-from inspectd.pipelines.rail.tracking.stretches import Stretches
+from inspectd.pipelines.rail.tracking.odometry import Move, Odometry
+from inspectd.pipelines.rail.tracking.stretches import MEMORY_M, Stretches
 from inspectd.pipelines.rail.tracking.trail import Sight, Trail
 from inspectd.tracker import Sighting, Tracker, Unseen
 
 SETTLE_S = 0.75
 NEAR_M = 0.02
 """Sightings this close along the rail are one defect. More is allowed for what the scale may be off."""
-MEMORY_M, MEMORY = 100.0, 64
+MEMORY = 64
 """A car that backs up meets the defects that it has just reported."""
-UNSURVEYED_MEMORY_FRAMES = 25
+UNSURVEYED_FRAMES = 25
+LONGEST_OUTAGE_M = 10_000.0
 
 
 class Run(Struct):
-    version: int = 1
+    """The state that is committed with each frame. Fields may be added, but not changed."""
+
     acquisition: int | None = None
     odometry: Odometry = field(default_factory=Odometry)
     stretches: Stretches = field(default_factory=Stretches)
@@ -45,140 +48,143 @@ class RailTracker(Tracker):
         reports = self._begin_run(ref, frame.chainage_m)
         run, gauge = self._run, self._gauge(inspection)
         odometry, strip = run.odometry, inspection.images.get("strip")
+        boxes = {n: gauge.shares(f.box) for n, f in enumerate(inspection.findings) if f.fails and gauge}
+        shifts = [
+            trail.last.middle - sight.middle
+            for sight in (Sight(0, *box) for box in boxes.values())
+            for trail in run.trails
+            if trail.unseen == 0 and sight.whole == trail.last.whole and sight.looks_like(trail.last)
+        ]
         nominal_m = gauge.length_m * self._sign if gauge else None
-        move = odometry.advance(frame.chainage_m, grain(strip()) if strip else None, nominal_m)
+        still = any(abs(shift) < 0.005 for shift in shifts)
+        move = odometry.advance(frame.chainage_m, grain(strip()) if strip else None, nominal_m, still)
         assert odometry.at_m is not None
-        view = odometry.extent(odometry.at_m, -0.5, 0.5)
+        if odometry.surveyed and move.overlaps and not odometry.lessons:
+            self._vote(shifts, move.step_m / odometry.span_m)
+
         now_s = frame.captured if frame.media_s is None else frame.media_s
         for trail in run.trails:
             trail.slip_m, trail.unseen = trail.slip_m + move.slip_m, trail.unseen + 1
-        if gauge:
-            self._join(ref, frame, inspection, gauge, move, now_s)
+        sights = {n: Sight(odometry.at_m, *box) for n, box in boxes.items()}
+        known = self._recognise(sights, move)
+        for n, sight in sights.items():
+            finding = inspection.findings[n]
+            if n not in known:
+                name = f"{ref.acquisition}-{ref.id}-{n}"
+                run.trails.append(Trail(name, sight, ref, finding, (sight, sight), sight, now_s))
+                self._views[name] = frame, inspection
+            elif known[n].add(sight, ref, finding, odometry, now_s):
+                self._views[known[n].defect_id] = frame, inspection
 
-        for trail in run.trails:
-            low, high = trail.last.extent(odometry, trail.slip_m)
-            gone = trail.unseen > 0 and (high < view[0] or low > view[1])
-            is_final = trail.best.whole and not move.overlaps and move.step_m != 0
-            if trail.report and (gone or is_final or abs(now_s - trail.changed_s) > SETTLE_S):
-                reports.append(self._report(trail))
+        reports += [self._report(trail) for trail in run.trails if self._is_due(trail, move, now_s)]
         self._forget(odometry.at_m)
-        if odometry.surveyed:
-            reports += self._survey(inspection, gauge)
-        return reports
+        return [*reports, *self._survey(inspection, gauge)] if odometry.surveyed else reports
 
     def miss(self, gap: Gap) -> Sequence[Sighting | Unseen]:
+        odometry = self._run.odometry
         self._run.stretches.cause = gap.reason
-        if not self._run.odometry.surveyed:
-            self._run.odometry.at_m = (
-                self._run.odometry.at_m or 0
-            ) + gap.frame.count * self._run.odometry.span_m
+        if not odometry.surveyed:
+            odometry.at_m = (odometry.at_m or 0) + gap.frame.count * odometry.span_m
         return ()
 
     def flush(self) -> list[Sighting | Unseen]:
-        return [*(self._report(t) for t in self._run.trails if t.report), *self._run.stretches.flush()]
+        defects = [self._report(trail) for trail in self._run.trails if trail.reported_m is None]
+        return [*defects, *self._run.stretches.flush(at_end=False)]
+
+    def finish(self) -> list[Sighting | Unseen]:
+        return [*self.flush(), *self._run.stretches.flush(at_end=True)]
 
     def state(self) -> bytes:
         return msgspec.msgpack.encode(self._run)
 
     def _begin_run(self, ref: FrameRef, chainage_m: float | None) -> list[Sighting | Unseen]:
-        """A source that is opened anew goes on with the run only if it is still near where it was."""
-        run, odometry, reports = self._run, self._run.odometry, []
-        reopened, surveyed = run.acquisition != ref.acquisition, chainage_m is not None
-        if reopened and surveyed and odometry.surveyed and run.stretches.passed:
-            # Ahead of where it was lies a stretch that it missed. Far back in what it has passed, a new run.
-            low, high = run.stretches.passed
-            assert chainage_m is not None and odometry.at_m is not None
-            jump_m = abs(chainage_m - odometry.at_m)
+        """A source that is opened anew goes on with the run if it is where it was, or further on."""
+        run, odometry = self._run, self._run.odometry
+        anew = (chainage_m is not None) != odometry.surveyed
+        if not anew and run.acquisition != ref.acquisition and chainage_m is not None:
+            jump_m = chainage_m - (odometry.at_m or 0)
+            went_on = jump_m * odometry.heading_m > 0 and abs(jump_m) < LONGEST_OUTAGE_M
+            anew = not went_on and abs(jump_m) > 3 * abs(odometry.span_m)
             run.stretches.cause = "station_down"
-            anew = jump_m > 3 * abs(odometry.span_m) and (
-                low <= chainage_m <= high or jump_m > 100 * MEMORY_M
-            )
-        else:
-            anew = surveyed != odometry.surveyed
+        reports = self.finish() if anew else []
         if anew:
-            reports = self.flush()
-            run = self._run = Run(odometry=Odometry(surveyed=surveyed))
-        run.acquisition = ref.acquisition
+            self._run = Run(odometry=Odometry(surveyed=chainage_m is not None))
+        self._run.acquisition = ref.acquisition
         return reports
 
-    def _join(
-        self, ref: FrameRef, frame: Frame, inspection: Inspection, gauge: Gauge, move: Move, now_s: float
-    ) -> None:
-        odometry, known = self._run.odometry, list(self._run.trails)
-        assert odometry.at_m is not None
-        sights = [
-            (n, finding, Sight(odometry.at_m, *gauge.shares(finding.box)))
-            for n, finding in enumerate(inspection.findings)
-            if finding.fails
+    def _vote(self, shifts: Sequence[float], expected: float) -> None:
+        """On steel without grain, a defect that is seen again shows which way up the camera is."""
+        near = [
+            any(abs(shift - way) < 0.15 * abs(way) + 0.003 for shift in shifts)
+            for way in (expected, -expected)
         ]
-        if not odometry.lessons and (odometry.surveyed or not move.overlaps):
-            self._learn_from_defects([sight for *_, sight in sights], move.step_m)
-        doubt = 0.03 if odometry.lessons else 0.1
-        pairs = sorted(
-            (trail.distance_m(sight, odometry), n, index)
-            for n, _, sight in sights
-            for index, trail in enumerate(known)
-        )
-        chosen: dict[int, int] = {}
-        for distance_m, n, index in pairs:
-            near_m = NEAR_M + doubt * min(abs(odometry.at_m - known[index].last.at_m), abs(odometry.span_m))
-            # A second box on one defect is a piece of it only if they overlap. Otherwise it is a neighbour.
-            if distance_m < (0 if index in chosen.values() else near_m):
-                chosen.setdefault(n, index)
-        for n, finding, sight in sights:
-            if n in chosen:
-                trail = known[chosen[n]]
-                if not trail.add(sight, ref, finding, odometry, now_s):
-                    continue
-            else:
-                trail = Trail(
-                    f"{ref.acquisition}-{ref.id}-{n}", sight, (sight, sight), sight, now_s, (ref, finding)
-                )
-                self._run.trails.append(trail)
-            self._views[trail.defect_id] = frame, inspection
+        if near[0] != near[1]:
+            self._run.odometry.vote(agrees=near[0])
 
-    def _learn_from_defects(self, sights: Sequence[Sight], step_m: float) -> None:
-        """Where the steel shows no grain or frames do not overlap, a defect seen twice tells the scale."""
+    def _recognise(self, sights: dict[int, Sight], move: Move) -> dict[int, Trail]:
+        """In doubt they are two defects, since an event too many costs less than one too few."""
+        odometry, trails = self._run.odometry, self._run.trails
+        pairs = [
+            (trail.distance_m(sight, odometry), n, index)
+            for n, sight in sights.items()
+            for index, trail in enumerate(trails)
+        ]
+        known: dict[int, Trail] = {}
+        for distance_m, n, index in sorted(pairs):
+            sight, trail = sights[n], trails[index]
+            if any(trail is other for other in known.values()):
+                near_m = 0.0  # A second box is a piece of it only if they overlap.
+            elif move.overlaps or not (sight.whole or trail.last.whole):
+                travel_m = min(abs(sight.at_m - trail.last.at_m), abs(odometry.span_m))
+                near_m = NEAR_M + self._doubt * travel_m
+            else:
+                near_m = 0.0
+            if distance_m < near_m:
+                known.setdefault(n, trail)
+        return known
+
+    @property
+    def _doubt(self) -> float:
+        """The share by which a frame's length may be off."""
+        return 0.03 if self._run.odometry.lessons else 0.1
+
+    def _is_due(self, trail: Trail, move: Move, now_s: float) -> bool:
+        if trail.reported_m is not None:
+            return False
         odometry = self._run.odometry
-        for before in (trail.last for trail in self._run.trails if trail.unseen == 1):
-            for sight in sights:
-                moved = before.shift_to(sight)
-                if moved is None or abs(moved) < LEAST_SHIFT or (sight.whole and not odometry.surveyed):
-                    continue
-                # A line-scan frame is often squeezed along the rail, so it shows more than it seems to.
-                if 0.8 < abs(step_m / moved / odometry.span_m) < (1.25 if sight.whole else 5):
-                    odometry.learn(step_m / moved)
-                    return
+        low, high = trail.last.extent(odometry, trail.slip_m)
+        start, end = odometry.extent(odometry.at_m or 0, -0.5, 0.5)
+        gone = trail.unseen > 0 and (high < start or low > end)
+        seen_once = trail.last.whole and move.step_m != 0 and not move.overlaps
+        return gone or seen_once or abs(now_s - trail.changed_s) > SETTLE_S
 
     def _report(self, trail: Trail) -> Sighting:
-        assert trail.report
-        (ref, finding), trail.report = trail.report, None
-        odometry = self._run.odometry
-        low, high = trail.best.extent(odometry) if trail.best.whole else trail.extent(odometry)
-        measures = dict(finding.measures)
+        odometry, measures = self._run.odometry, dict(trail.finding.measures)
+        low, high = trail.extent(odometry)
+        trail.reported_m = high - low
         if isinstance(length_mm := measures.get("length_mm"), float):
-            start, end = trail.best.extent(odometry)
-            measures["length_mm"] = round(length_mm * (high - low) / (end - start), 1)
+            measures["length_mm"] = round(
+                length_mm * (high - low) / abs(trail.best.length * odometry.span_m), 1
+            )
         if odometry.surveyed:
             measures = {"chainage_m": round((low + high) / 2, 3), **measures}
-        placed: Finding = msgspec.structs.replace(finding, measures=measures)
+        placed = msgspec.structs.replace(trail.finding, measures=measures)
+        trail.finding = msgspec.structs.replace(placed, measures={})  # It travels with every frame.
         view = self._views.pop(trail.defect_id, None)
-        return Sighting(defect_id=trail.defect_id, ref=ref, finding=placed, view=view)
+        return Sighting(defect_id=trail.defect_id, ref=trail.ref, finding=placed, view=view)
 
     def _forget(self, at_m: float) -> None:
-        run = self._run
-        recent = run.trails[-MEMORY:]
+        """Without chainage, a place is known only while it is in view."""
+        run, odometry = self._run, self._run.odometry
+        reach_m, frames = (
+            (MEMORY_M, math.inf) if odometry.surveyed else (abs(odometry.span_m), UNSURVEYED_FRAMES)
+        )
         run.trails = [
             trail
-            for trail in run.trails
-            if trail.report
+            for age, trail in zip(range(len(run.trails), 0, -1), run.trails, strict=True)
+            if trail.reported_m is None
             or trail.unseen == 0
-            or (
-                trail in recent and abs(trail.last.at_m - at_m) < MEMORY_M
-                if run.odometry.surveyed
-                else trail.unseen < UNSURVEYED_MEMORY_FRAMES
-                and abs(trail.last.at_m - at_m) < abs(run.odometry.span_m)
-            )
+            or (age <= MEMORY and trail.unseen < frames and abs(trail.last.at_m - at_m) < reach_m)
         ]
 
     def _survey(self, inspection: Inspection, gauge: Gauge | None) -> list[Unseen]:
@@ -189,6 +195,6 @@ class RailTracker(Tracker):
             edges = [-0.5, *(edge for span in spans for edge in span), 0.5]
             parts = zip(edges[::2], edges[1::2], strict=True)
             judged = [odometry.extent(odometry.at_m, top, bottom) for top, bottom in parts if bottom > top]
-        sliver_m = abs(odometry.span_m) * (0.02 if odometry.lessons else 0.1)
+        sliver_m = abs(odometry.span_m) * self._doubt
         view = odometry.extent(odometry.at_m, -0.5, 0.5)
         return self._run.stretches.see(view, judged, inspection.reason, sliver_m)

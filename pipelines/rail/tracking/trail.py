@@ -11,6 +11,8 @@ BORDER = 0.485
 """A box that reaches this far from the frame's middle is taken to be cut by its border."""
 ACROSS = 0.06
 """How far apart two sightings may lie across the head, in shares of its width."""
+SPREAD = 0.1
+"""How far the sightings of one small defect may scatter, in frame lengths."""
 
 
 class Sight(Struct, frozen=True, array_like=True):
@@ -27,8 +29,17 @@ class Sight(Struct, frozen=True, array_like=True):
         return (self.top + self.bottom) / 2
 
     @property
+    def length(self) -> float:
+        return self.bottom - self.top
+
+    @property
     def whole(self) -> bool:
         return self.top > -BORDER and self.bottom < BORDER
+
+    @property
+    def located(self) -> bool:
+        """A classifier's box is all of the rail in view."""
+        return min(self.length, self.right - self.left) < 2 * BORDER
 
     def extent(self, odometry: Odometry, slip_m: float = 0) -> tuple[float, float]:
         return odometry.extent(self.at_m + slip_m, self.top, self.bottom)
@@ -36,57 +47,67 @@ class Sight(Struct, frozen=True, array_like=True):
     def in_line_with(self, other: "Sight") -> bool:
         return max(self.left, other.left) - min(self.right, other.right) < ACROSS
 
-    def shift_to(self, later: "Sight") -> float | None:
-        """How far the view has moved, if `later` looks like this again or like its other half."""
-        if not self.in_line_with(later):
-            return None
-        if self.whole and later.whole:
-            sizes = [(s.right - s.left, s.bottom - s.top) for s in (self, later)]
-            alike = all(max(pair) < 1.5 * min(pair) for pair in zip(*sizes, strict=True))
-            return self.middle - later.middle if alike else None
-        if self.bottom > BORDER and later.top < -BORDER:
-            return 1
-        return -1 if self.top < -BORDER and later.bottom > BORDER else None
-
-    def merit(self, finding: Finding) -> float:
-        """A whole defect near the middle is both the best picture and the surest place."""
-        return 1 + finding.score - abs(self.middle) if self.whole else self.bottom - self.top - 1
+    def looks_like(self, other: "Sight") -> bool:
+        sizes = zip(*((sight.right - sight.left, sight.length) for sight in (self, other)), strict=True)
+        return self.located and self.in_line_with(other) and all(max(two) < 1.5 * min(two) for two in sizes)
 
 
 class Trail(Struct, array_like=True):
     defect_id: str
     best: Sight
+    ref: FrameRef
+    finding: Finding
     ends: tuple[Sight, Sight]
     """The sightings that reach furthest each way."""
     last: Sight
     changed_s: float
-    report: tuple[FrameRef, Finding] | None
-    """The best sighting, until it has been reported."""
+    reported_m: float | None = None
+    """Its length as it was reported, or None while a report is due."""
     slip_m: float = 0.0
     unseen: int = 0
     """Frames since the last sighting."""
 
-    def extent(self, odometry: Odometry) -> tuple[float, float]:
+    def reach(self, odometry: Odometry) -> tuple[float, float]:
         ends = [end for sight in self.ends for end in sight.extent(odometry)]
         return min(ends), max(ends)
 
+    def extent(self, odometry: Odometry) -> tuple[float, float]:
+        """That of the best sighting, unless it shows only a piece."""
+        low, high = self.reach(odometry)
+        is_all = self.best.whole and high - low < (self.best.length + SPREAD) * abs(odometry.span_m)
+        is_all |= all(end.whole for end in self.ends)
+        return self.best.extent(odometry) if is_all or not self.best.located else (low, high)
+
     def distance_m(self, sight: Sight, odometry: Odometry) -> float:
         """Along the rail, from this defect to a new sighting. Negative where they overlap."""
+        if not sight.located:
+            return -1 if abs(sight.at_m - self.best.at_m) < abs(odometry.span_m) / 2 else math.inf
         if not (sight.in_line_with(self.last) or sight.in_line_with(self.best)):
             return math.inf
         low, high = sight.extent(odometry)
-        known = self.last.extent(odometry, self.slip_m), self.extent(odometry)
+        known = self.last.extent(odometry, self.slip_m), self.reach(odometry)
         return min(max(start - high, low - end) for start, end in known)
 
     def add(self, sight: Sight, ref: FrameRef, finding: Finding, odometry: Odometry, now_s: float) -> bool:
-        """True if it is the best sighting so far, and is still to be reported."""
-        low, high = self.extent(odometry)
-        start, end = sight.extent(odometry)
+        """True if it becomes the sighting to report."""
+        (low, high), (start, end) = self.reach(odometry), sight.extent(odometry)
         self.ends = sight if start < low else self.ends[0], sight if end > high else self.ends[1]
-        if not self.best.whole and max(low - start, end - high) > 0.02 * abs(odometry.span_m):
+        if not sight.whole and max(low - start, end - high) > 0.02 * abs(odometry.span_m):
             self.changed_s = now_s
         self.last, self.slip_m, self.unseen = sight, 0.0, 0
-        if self.report is None or sight.merit(finding) <= self.best.merit(self.report[1]):
-            return False
-        self.best, self.report = sight, (ref, finding)
-        return True
+        if self.reported_m is None:
+            is_best = self._is_better(sight, finding)
+        else:  # It was reported while the car stood, with more of it beyond the border.
+            low, high = self.reach(odometry)
+            longer = high - low > self.reported_m + SPREAD * abs(odometry.span_m)
+            is_best = longer and sight.located and not self.best.whole
+        if is_best:
+            self.best, self.ref, self.finding, self.reported_m = sight, ref, finding, None
+        return is_best
+
+    def _is_better(self, sight: Sight, finding: Finding) -> bool:
+        """A whole defect near the middle is both the best picture and the surest place."""
+        best = self.best
+        if sight.whole and best.whole:
+            return finding.score - abs(sight.middle) > self.finding.score - abs(best.middle)
+        return sight.length * (1 + sight.whole) > best.length * (1 + best.whole)

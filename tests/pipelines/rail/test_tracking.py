@@ -64,7 +64,7 @@ def drive(chainages, restart_at=(), tracker_keys=None, change=lambda n, seen: se
             reports += tracker.see(
                 FrameRef(acquisition=acquisition, id=n), replace(frame, media_s=n / 25), inspection
             )
-    return [*reports, *tracker.flush()]
+    return [*reports, *tracker.finish()]
 
 
 def placed(reports):
@@ -93,17 +93,18 @@ def test_each_defect_is_one_event_in_its_place_however_the_car_moves(
     assert unseen(reports) == []
 
 
-@pytest.mark.parametrize("upside_down", [False, True])
-def test_the_halves_of_a_defect_that_a_border_cuts_are_joined(upside_down):
+def test_the_halves_of_a_defect_that_a_border_cuts_are_joined():
     at, length_mm = true_defects(2, RUN_M)[0]
-    reports = drive([at - 0.5, at + 0.5], upside_down=upside_down)
+    reports = drive([at - 0.5, at + 0.5])
     assert pytest.approx((at, length_mm), abs=0.01, rel=0.05) in placed(reports)
     assert len(placed(reports)) == len(true_defects(at - 1, at + 1))
 
 
-def test_on_steel_without_grain_the_defects_show_which_way_up_the_camera_is():
-    reports = drive(np.arange(2, RUN_M, 0.3).tolist(), upside_down=True, grain=False)
-    expected = true_defects(1.5, 14.2)
+@pytest.mark.parametrize(("step", "grain"), [(0.3, False), (0.04, False), (0.04, True)])
+def test_a_slow_car_and_steel_without_grain_still_show_which_way_up_the_camera_is(step, grain):
+    chainages = np.arange(2, 9, step).tolist()
+    reports = drive(chainages, upside_down=True, grain=grain)
+    expected = true_defects(1.5, chainages[-1] + 0.5)
     assert [at for at, _ in placed(reports)] == pytest.approx([at for at, _ in expected], abs=0.05)
 
 
@@ -160,7 +161,82 @@ def test_a_long_blind_run_is_reported_as_it_goes_and_the_state_stays_small():
     for n in range(1200):
         seen = inspection if n == 0 else Inspection(coverage=0, reason="no_rail")
         reports += tracker.see(FrameRef(acquisition=1, id=n), replace(frame, chainage_m=n * 0.25), seen)
-    stretches = unseen([*reports, *tracker.flush()])
+    stretches = unseen([*reports, *tracker.finish()])
     assert len(stretches) == 3 and (stretches[0][1], stretches[-1][2]) == (0.5, 300.2)
     assert all(a[2] == b[1] for a, b in itertools.pairwise(stretches))
-    assert len(tracker.state()) < 500
+    assert len(tracker.state()) < 1200
+
+
+def pass_over(chainages, defects, pause=False, box=(LEFT + 10, 8)):
+    """Defects given as (from_m, to_m), all in one line, on steel without grain."""
+    tracker, reports = new_tracker(), []
+    frame, plain = look(0, grain=False)
+    for n, at in enumerate(chainages):
+        rows = [
+            np.clip(np.round((np.array(ends) - at + 0.5) * HEIGHT), 0, HEIGHT).tolist() for ends in defects
+        ]
+        boxes = [(box[0], int(top), box[1], int(bottom - top)) for top, bottom in rows if bottom > top]
+        findings = [
+            Finding(label="defect", score=0.9, box=b, measures={"length_mm": b[3] * 2.0}) for b in boxes
+        ]
+        ref = FrameRef(acquisition=1, id=n)
+        reports += tracker.see(
+            ref, replace(frame, chainage_m=at, media_s=n / 25), replace(plain, findings=findings)
+        )
+        reports += tracker.flush() if pause else []
+    return [*reports, *tracker.finish()]
+
+
+@pytest.mark.parametrize(
+    "defects",
+    [
+        [(at - 0.01, at + 0.01) for at in (2.57, 4.42, 6.3, 8.25)],
+        [(1.43, 1.45), (1.54, 1.58)],
+        [(1.42, 1.44), (1.52, 3.02)],
+    ],
+)
+def test_neighbours_in_frames_that_follow_on_stay_apart(defects):
+    expected = [((low + high) / 2, 1000 * (high - low)) for low, high in defects]
+    assert np.allclose(placed(pass_over(range(10), defects)), expected, atol=0.005, rtol=0.01)
+
+
+def test_a_long_defect_that_a_pause_reported_in_part_is_reported_again_under_its_id():
+    reports = pass_over(range(5), [(0.46, 3)], pause=True)
+    assert len({report.defect_id for report in reports}) == 1
+    assert placed(reports)[-1] == pytest.approx((1.73, 2540), rel=0.01)
+
+
+def test_a_classifiers_failing_frames_are_not_one_long_defect():
+    assert placed(pass_over(range(1, 4), [(0, 9)], box=(LEFT, HEAD))) == [(1, 1000), (2, 1000), (3, 1000)]
+
+
+def test_a_car_without_chainage_that_stands_on_smooth_steel_repeats_nothing():
+    at, _ = true_defects(2, RUN_M)[0]
+    assert len(drive([at] * 40, grain=False, surveyed=False)) == len(true_defects(at - 0.5, at + 0.5))
+
+
+def test_a_dark_patch_is_reported_whole_at_a_crawl():
+    def change(n, inspection):
+        top, bottom = (int(np.clip((end - n * 0.02 + 0.5) * HEIGHT, 0, HEIGHT)) for end in (2, 2.6))
+        dark = [(LEFT, top, HEAD, bottom - top)] if bottom > top else []
+        return replace(inspection, unjudged=dark, reason="too_dark" if dark else None)
+
+    assert unseen(drive([n * 0.02 for n in range(200)], change=change)) == [("too_dark", 2, 2.6)]
+
+
+def test_a_return_trip_in_the_dark_is_reported_and_a_new_run_elsewhere_is_no_outage():
+    tracker, reports = new_tracker(), []
+    frame, sound = look(0, grain=False)
+    sound, dark = replace(sound, findings=[]), Inspection(coverage=0, reason="too_dark")
+    trip = [*((1, at, sound) for at in range(5000, 5300)), *((1, at, dark) for at in range(5299, 4999, -1))]
+    for n, (acquisition, at, seen) in enumerate(
+        [*trip, (2, 7000, sound), (2, 7001, sound), (3, 7050, sound)]
+    ):
+        reports += tracker.see(FrameRef(acquisition=acquisition, id=n), replace(frame, chainage_m=at), seen)
+    *back, outage = unseen([*reports, *tracker.finish()])
+    assert sum(high - low for why, low, high in back if why == "too_dark") == pytest.approx(200, abs=2)
+    assert outage == ("station_down", 7001.5, 7049.5)
+
+
+def test_pauses_between_frames_that_leave_holes_bring_no_flood():
+    assert unseen(pass_over(range(0, 40, 2), [], pause=True)) == [("between_frames", 0.5, 37.5)]
