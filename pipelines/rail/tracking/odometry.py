@@ -54,7 +54,7 @@ class Odometry(Struct):
         if chainage_m is None:
             moved = 0 if moved is None and still else moved
             # Frames that do not overlap are taken to follow on, as a line-scan camera's do.
-            step_m = self.span_m * (1 if moved is None else moved)
+            step_m = abs(self.span_m) if moved is None else self.span_m * moved
             self.at_m = (before or 0) + step_m
             return Move(step_m, 0, moved is not None)
         self.at_m, step_m = chainage_m, 0 if before is None else chainage_m - before

@@ -84,7 +84,7 @@ class RailTracker(Tracker):
         odometry = self._run.odometry
         self._run.stretches.cause = gap.reason
         if not odometry.surveyed:
-            odometry.at_m = (odometry.at_m or 0) + gap.frame.count * odometry.span_m
+            odometry.at_m = (odometry.at_m or 0) + gap.frame.count * abs(odometry.span_m)
         return ()
 
     def flush(self) -> list[Sighting | Unseen]:
