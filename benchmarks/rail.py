@@ -15,7 +15,7 @@ from inspectd.drivers.simulator.rail import RailScene
 from inspectd.frame import Frame
 from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.rail import SHIPPED, RailSettings
-from inspectd.pipelines.rail.strip import planes
+from inspectd.pipelines.rail.strip import planes, with_roughness
 
 ROUNDS = 5
 
@@ -34,7 +34,7 @@ def pictures(paths):
 def compare(pipeline, runner, grey):
     """Milliseconds for the paper, the pipeline and the model: the best of rounds in which they take turns."""
     frame = Frame(pixels=grey, full_scale=255)
-    batch = planes(pipeline.inspect(frame).images["strip"]())[None]
+    batch = with_roughness(planes(pipeline.inspect(frame).images["strip"]()))[None]
     ours = (lambda: pipeline.inspect(frame), lambda: runner.run(batch))
     rounds = [(rail_front_end(grey), *(seconds(work, 30) for work in ours)) for _ in range(ROUNDS)]
     return [1000 * min(times) for times in zip(*rounds, strict=True)]

@@ -16,7 +16,7 @@ from inspectd.pipelines.rail.inspection import RailMethod
 from inspectd.pipelines.rail.on_track import OnTrack
 from inspectd.pipelines.rail.orbitcnn.pipeline import Orbitcnn
 from inspectd.pipelines.rail.quality import Stretch, blanked
-from inspectd.pipelines.rail.strip import Strip, planes
+from inspectd.pipelines.rail.strip import Strip, planes, with_roughness
 
 SHIPPED = Path(__file__).with_name("rail.onnx")
 
@@ -35,7 +35,7 @@ class RailSettings(ModelSettings, frozen=True, kw_only=True):
     frame_length_m: Annotated[float, Meta(gt=0, le=1000)] | None = None
     """How much rail a frame shows. Set it where pixels are not square, as on most line-scan cameras."""
     chainage_rises: Literal["down", "right", "up", "left"] = "down"
-    """The way in the picture. It matters only until overlapping frames, or a cut defect, have shown it."""
+    """The way in the picture. It matters only until overlapping frames have shown it."""
 
     def load(self) -> Pipeline:
         downwards = self.chainage_rises in ("down", "right")
@@ -57,5 +57,5 @@ class Rail(RailMethod):
         pixels = blanked(strip.pixels, hidden) if hidden else strip.pixels
         return [
             detection.finding(box := strip.box(detection.corners), area_px=box[2] * box[3])
-            for detection in self._detector.detect(planes(pixels))
+            for detection in self._detector.detect(with_roughness(planes(pixels)))
         ]

@@ -93,3 +93,18 @@ def planes(pixels: Pixels) -> Pixels:
     cv2.LUT(pixels, curve, both[0])
     cv2.addWeighted(both[0], 1.5, cv2.repeat(curve[columns][None], len(pixels), 1), -1.5, 128, both[1])
     return both
+
+
+def with_roughness(both: Pixels) -> Pixels:
+    """The planes, and a third that tells how dark the specks of each column usually get.
+
+    A spot that is a defect on clean steel is one of hundreds on rough or spattered steel, and the network
+    sees too little of the rail to know which it is on.
+    """
+    _, length, width = both.shape
+    block = min(BLOCK, length)
+    darkest = both[1, : length - length % block].reshape(-1, block, width).min(1)
+    usual = sorted_columns(cv2.erode(darkest, np.ones((1, 9), np.uint8)))[:, len(darkest) // 4]
+    three = np.empty((3, length, width), np.uint8)
+    three[:2], three[2] = both, (2 * usual - 80).clip(0, 255).astype(np.uint8)
+    return three

@@ -9,17 +9,14 @@ import numpy as np
 
 from inspectd.dataset import Sample
 from inspectd.frame import Pixels
-from inspectd.pipelines.inference.detector import padded
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.rail.head import find_head
 from inspectd.pipelines.rail.labels import label_index
-from inspectd.pipelines.rail.strip import Strip, column_levels, planes, rectify
-from inspectd.pipelines.training.detector import Mark, targets
+from inspectd.pipelines.rail.strip import Strip, column_levels, rectify
+from inspectd.pipelines.training.detector import Mark
 
 CONTEXT = 400
 """The rows that are varied. The columns' brightness is taken over these, as it is over a frame on line."""
-CROP = 160
-"""The rows of those that the network learns from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,36 +39,22 @@ def prepare(sample: Sample, width: int, head_only: bool) -> Example | None:
 class Batches:
     """Draws from each data set by its weight. A large group counts for less, since it repeats itself."""
 
+    REPEATS = 0.5
+    """At 0 each frame counts the same, and at 1 each group."""
+
     def __init__(
         self, sets: Sequence[Sequence[Example]], weights: Sequence[float], size: int, info: ModelInfo
     ) -> None:
         self._examples = [example for examples in sets for example in examples]
         self._size, self._info = size, info
         groups = Counter(example.sample.group for example in self._examples)
-        chances = [np.array([groups[e.sample.group] ** -0.5 for e in examples]) for examples in sets]
+        chances = [np.array([groups[e.sample.group] ** -self.REPEATS for e in examples]) for examples in sets]
         shares = np.concatenate([c * weight / c.sum() for c, weight in zip(chances, weights, strict=True)])
-        self._bounds = np.cumsum(shares)[:-1] / shares.sum()
-
-    def __call__(self, rng: np.random.Generator) -> list[Pixels]:
-        inputs, marks = zip(*(self._crop(rng) for _ in range(self._size)), strict=True)
-        return [np.stack(inputs), *targets(marks, inputs[0].shape[1:], self._info)]
+        self._shares = shares / shares.sum()
+        self._bounds = np.cumsum(self._shares)[:-1]
 
     def _draw(self, rng: np.random.Generator) -> Example:
         return self._examples[int(np.searchsorted(self._bounds, rng.random()))]
-
-    def _crop(self, rng: np.random.Generator) -> tuple[Pixels, list[Mark]]:
-        example = self._draw(rng)
-        pixels, marks = example.strip.pixels, list(example.marks)
-        if rng.random() < 0.5:
-            pixels, marks = paste(pixels, marks, self._draw(rng), rng)
-        focus = rng.uniform(0, len(pixels))
-        if marks and rng.random() < 0.65:
-            _, (_, top, _, bottom) = marks[rng.integers(len(marks))]
-            focus = rng.uniform(top, bottom) + rng.uniform(-0.4, 0.4) * CROP
-        pixels, marks, focus = warp(pixels, marks, focus, rng)
-        start = int(np.clip(focus - CROP / 2, 0, max(len(pixels) - CROP, 0)))
-        crop = padded(planes(relight(pixels, rng))[:, start : start + CROP], self._info)[:, :CROP]
-        return crop, visible(marks, start, min(CROP, len(pixels)), crop.shape[2])
 
 
 def paste(

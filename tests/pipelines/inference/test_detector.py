@@ -23,7 +23,7 @@ class Bucketed:
 
 @given(st.integers(1, 2200))
 def test_tiles_give_the_maps_of_one_pass_on_either_device(height):
-    planes = np.random.default_rng(height).integers(60, 200, (2, height, 96), np.uint8)
+    planes = np.random.default_rng(height).integers(60, 200, (INFO.channels, height, 96), np.uint8)
     whole = RUNNER.run(padded(planes, INFO)[None])[0][0]
     for runner in (RUNNER, Bucketed()):
         assert np.allclose(Detector(runner).maps(planes), whole, atol=1e-4)

@@ -11,7 +11,7 @@ from inspectd.pipelines.inference.model import ModelSettings
 from inspectd.pipelines.inference.runner import CPU, CUDA, ModelError, Runner, has_nvidia_device
 from inspectd.pipelines.rail import SHIPPED
 
-BATCH = np.random.default_rng(0).integers(90, 170, (1, 2, 256, 96), np.uint8)
+BATCH = np.random.default_rng(0).integers(90, 170, (1, 3, 256, 96), np.uint8)
 
 needs_gpu = pytest.mark.skipif(not has_nvidia_device(), reason="this host has no NVIDIA device")
 needs_no_gpu = pytest.mark.skipif(has_nvidia_device(), reason="needs a host on which CUDA cannot work")
