@@ -50,10 +50,10 @@ class RailTracker(Tracker):
         odometry, strip = run.odometry, inspection.images.get("strip")
         boxes = {n: gauge.shares(f.box) for n, f in enumerate(inspection.findings) if f.fails and gauge}
         shifts = [
-            trail.last.middle - sight.middle
+            shift
             for sight in (Sight(0, *box) for box in boxes.values())
             for trail in run.trails
-            if trail.unseen == 0 and sight.whole == trail.last.whole and sight.looks_like(trail.last)
+            if trail.unseen == 0 and (shift := trail.last.shift_to(sight)) is not None
         ]
         nominal_m = gauge.length_m * self._sign if gauge else None
         still = any(abs(shift) < 0.005 for shift in shifts)
@@ -115,8 +115,7 @@ class RailTracker(Tracker):
     def _vote(self, shifts: Sequence[float], expected: float) -> None:
         """On steel without grain, a defect that is seen again shows which way up the camera is."""
         near = [
-            any(abs(shift - way) < 0.15 * abs(way) + 0.003 for shift in shifts)
-            for way in (expected, -expected)
+            any(abs(shift - way) < 0.2 * abs(way) + 0.01 for shift in shifts) for way in (expected, -expected)
         ]
         if near[0] != near[1]:
             self._run.odometry.vote(agrees=near[0])

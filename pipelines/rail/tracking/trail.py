@@ -47,9 +47,16 @@ class Sight(Struct, frozen=True, array_like=True):
     def in_line_with(self, other: "Sight") -> bool:
         return max(self.left, other.left) - min(self.right, other.right) < ACROSS
 
-    def looks_like(self, other: "Sight") -> bool:
-        sizes = zip(*((sight.right - sight.left, sight.length) for sight in (self, other)), strict=True)
-        return self.located and self.in_line_with(other) and all(max(two) < 1.5 * min(two) for two in sizes)
+    def shift_to(self, later: "Sight") -> float | None:
+        """How far the view has moved down, if `later` is this again. A cut one goes by its free end."""
+        if not self.in_line_with(later):
+            return None
+        if self.whole and later.whole:
+            alike = max(self.length, later.length) < 1.5 * min(self.length, later.length)
+            return self.middle - later.middle if alike else None
+        if min(self.top, later.top) > -BORDER:
+            return self.top - later.top
+        return self.bottom - later.bottom if max(self.bottom, later.bottom) < BORDER else None
 
 
 class Trail(Struct, array_like=True):
