@@ -49,7 +49,7 @@ def with_patches(
     )
     added = []
     for patch in patches:
-        if cv2.countNonZero(explained[patch.window] & patch.cells) > 0.6 * cv2.countNonZero(patch.cells):
+        if np.count_nonzero(explained[patch.window] & patch.cells) > 0.6 * np.count_nonzero(patch.cells):
             continue
         if (site := _site(image, aperture, patch)) and counts(site):
             explained[patch.window] |= patch.cells
