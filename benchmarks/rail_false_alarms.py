@@ -2,7 +2,7 @@
 
 python -m benchmarks.rail_false_alarms
 
-Each frame is one new metre. The rail changes every 25 m, at a joint.
+Each frame is one new metre. The rail changes every 25 m, at a joint. The last columns raise the threshold.
 """
 
 from dataclasses import replace
@@ -17,6 +17,7 @@ from inspectd.frame import Frame
 from inspectd.pipelines.rail import RailSettings
 
 HEAD_PX = 100
+HIGHER = (0.6, 0.7)
 ROUGH = {"grain": 0.1, "specks": 0.025, "speck_size": 1.4, "flecks": 0.5, "grime": 0.25}
 KINDS = {  # What differs from typical steel, and the stains in a metre.
     "clean": ({}, 0),
@@ -39,13 +40,14 @@ def kilometre(roughness, stains):
 def main():
     settings = RailSettings(device="cpu")
     pipeline = settings.load()
-    print(f"{'track':12}{'false alarms':>14}{'not inspectable':>17}")
+    print(f"{'track':12}{'refused':>8}{'default':>8}", *(f"{threshold:7}" for threshold in HIGHER))
     for name, kind in KINDS.items():
-        alarms = refused = 0
+        scores, refused = [], 0
         for inspection in map(pipeline.inspect, kilometre(*kind)):
-            alarms += sum(finding.fails for finding in inspection.findings)
+            scores += [finding.score for finding in inspection.findings if finding.fails]
             refused += inspection.verdict(settings.min_coverage) == "not_inspectable"
-        print(f"{name:12}{alarms:14}{refused:17}")
+        fewer = (f"{sum(score >= threshold for score in scores):7}" for threshold in HIGHER)
+        print(f"{name:12}{refused:8}{len(scores):8}", *fewer)
 
 
 if __name__ == "__main__":
