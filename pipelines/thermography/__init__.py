@@ -4,21 +4,21 @@ import dataclasses
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from msgspec import Meta
 
 from inspectd.events import Box, Finding
 from inspectd.frame import Frame, Pixels
 from inspectd.pipeline import Inspection, Pipeline
-from inspectd.pipelines.inference.detector import Detection, Detector, bounding_box
+from inspectd.pipelines.inference.detector import Detection, Detector
 from inspectd.pipelines.inference.model import ModelPipeline, ModelSettings
-from inspectd.pipelines.thermography import blobs, evidence, measures, published
+from inspectd.pipelines.thermography import blobs, contrast, evidence, measures, published
 from inspectd.pipelines.thermography.cooling import MIN_SIDE_PX, Cooling, NotInspectable, find_cooling
 from inspectd.pipelines.thermography.coverage import coverage
 from inspectd.pipelines.thermography.depth import depth_mm
-from inspectd.pipelines.thermography.locate import locate
+from inspectd.pipelines.thermography.locate import boxes_of, locate
 from inspectd.pipelines.thermography.normalisation import Departures, departures, mended_frames
 from inspectd.pipelines.thermography.planes import pyramid
+from inspectd.pipelines.thermography.warm_spot import warm_spot
 
 SHIPPED = Path(__file__).with_name("thermography.onnx")
 MAX_FINDINGS = 200
@@ -69,9 +69,7 @@ class Thermography(Pipeline):
         enhanced, detections = self.search(cooling, shot)
 
         left, top = roi[:2] if roi else (0, 0)
-        boxes = [
-            bounding_box(np.reshape(d.corners, (2, 2)), *enhanced.shape) for d in detections[:MAX_FINDINGS]
-        ]
+        boxes = boxes_of(detections[:MAX_FINDINGS], enhanced.shape)
         sound = measures.sound_material(shot.judged, boxes)
         findings: list[Finding] = []
         plotted = []
@@ -109,8 +107,11 @@ class Detecting(ModelPipeline, Thermography):
         self._detector = Detector(runner, settings.threshold)
 
     def search(self, cooling: Cooling, shot: Departures) -> tuple[Pixels, list[Detection]]:
-        levels, enhanced = pyramid(shot)
-        return enhanced, locate(self._detector, levels)
+        levels, contrasts = pyramid(shot)
+        detections = locate(self._detector, levels) or warm_spot(
+            contrasts, shot.judged, self.settings.threshold or 0.5
+        )
+        return contrast.enhanced(contrasts, shot.judged, boxes_of(detections, shot.judged.shape)), detections
 
 
 class Published(Thermography):

@@ -6,7 +6,7 @@ import numpy as np
 from inspectd.frame import Pixels
 from inspectd.pipelines.inference.detector import Detection
 from inspectd.pipelines.thermography.labels import DEFECT
-from inspectd.pipelines.thermography.texture import flattened
+from inspectd.pipelines.thermography.texture import deviation, flattened
 
 SIGMAS = 6
 """How far a blob's peak must stand above the image's texture to score one half."""
@@ -35,7 +35,7 @@ def prominence(image: Pixels, judged: Pixels) -> Pixels:
     """The blurred image over its background, in robust deviations, and with what stands out made bright."""
     flat = smoothed(flattened(image[..., None], judged)[..., 0])
     flat = (flat - _background(flat, judged)) * judged
-    flat /= max(1.48 * np.median(np.abs(flat[judged])), LEAST_SPREAD * image[judged].std(), 1e-9)
+    flat /= max(float(deviation(flat[judged])), LEAST_SPREAD * image[judged].std(), 1e-9)
     upright: Pixels = flat if (flat**3).sum() >= 0 else -flat
     return upright
 

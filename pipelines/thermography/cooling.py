@@ -74,6 +74,8 @@ def find_cooling(frame: Frame, roi: Box | None = None) -> Cooling:
     hot = hot[min(int(np.append(clipped, False).argmin()), len(hot) // 3) :]
     if len(hot) < 3:
         raise NotInspectable("no_cooling")
+    if _interrupted(sample[peak:]):
+        raise NotInspectable("interrupted")
 
     first, middle, last = levels[hot[: len(hot) // 3 * 3]].reshape(3, -1).mean(1)
     tail = sample[hot[len(hot) // 2 :]]
@@ -112,6 +114,17 @@ def _mended(sample: Pixels) -> tuple[Pixels, Pixels]:
     sample, finite = np.where(finite, sample, 0)[:, alive], finite[:, alive]
     means = sample.sum(1) / finite.sum(1).clip(1)
     return np.where(finite, sample, means[:, None]), usable
+
+
+def _interrupted(sample: Pixels) -> bool:
+    """Whether a live image froze or went blank for over a third of these frames, as in a shutter calibration.
+
+    A recording without noise may also come to rest, but does so a few pixels at a time.
+    """
+    changed = (sample[1:] != sample[:-1]).mean(1)
+    starts = np.flatnonzero(changed)
+    lengths = np.diff(starts, append=len(changed))
+    return bool(((lengths > len(sample) / 3) & (changed[starts] > 0.5)).any())
 
 
 def _clock(times: Pixels | None, count: int) -> tuple[Pixels, bool]:

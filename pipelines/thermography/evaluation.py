@@ -10,7 +10,7 @@ from inspectd.dataset import Sample
 from inspectd.frame import Pixels
 from inspectd.pipeline import PipelineSettings
 from inspectd.pipelines.evaluation import Evaluator
-from inspectd.pipelines.thermography import blobs, measures, published
+from inspectd.pipelines.thermography import blobs, contrast, measures, published
 from inspectd.pipelines.thermography.cooling import Cooling, NotInspectable, find_cooling
 from inspectd.pipelines.thermography.labels import DOUBTFUL
 from inspectd.pipelines.thermography.normalisation import Departures, departures, mended_frames
@@ -44,8 +44,11 @@ class SnrEvaluator(Evaluator):
 
 
 def enhanced_images(cooling: Cooling, shot: Departures) -> dict[str, Pixels]:
-    """Each method's chosen image. The published ones are as the paper has them, with their background."""
-    images = {"detector": pyramid(shot)[1]}
+    """Each method's chosen image. The published ones are as the paper has them, with their background.
+
+    The detector's is made with no knowledge of the defects.
+    """
+    images = {"detector": contrast.enhanced(pyramid(shot)[1], shot.judged, [])}
     frames = mended_frames(cooling, shot)
     for name, method in published.METHODS.items():
         candidates = method(frames, shot.judged)

@@ -17,9 +17,9 @@ WIDTH, HEIGHT, LEFT, RIGHT = 800, 640, 70, 625  # The legend stands to the right
 
 
 def picture(prominent: Pixels, judged: Pixels, place: Box, size: Sequence[int]) -> Pixels:
-    """The grey scale is fixed in deviations of sound material, so a sound plate looks flat."""
+    """Sound material is grey, and the scale is fixed in its deviations, so a sound plate looks flat."""
     canvas = np.zeros(size, np.uint8)
-    canvas[window(place)] = (70 + 45 * np.arcsinh(prominent / 4)).clip(1, 255) * judged
+    canvas[window(place)] = (110 + 42 * np.arcsinh(prominent / 3)).clip(1, 255) * judged
     return canvas
 
 

@@ -1,10 +1,11 @@
 """Runs the detector on every level of the pyramid, and keeps one detection for each defect."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from inspectd.pipelines.inference.detector import Detection, Detector, distinct
+from inspectd.events import Box
+from inspectd.pipelines.inference.detector import Detection, Detector, bounding_box, distinct
 from inspectd.pipelines.thermography.planes import SMALLEST_COARSE, ZOOM, Level
 
 LARGE = 48
@@ -26,3 +27,7 @@ def locate(detector: Detector, levels: Iterable[Level]) -> list[Detection]:
     ordered = [detection for _, detection in sorted(ranked, key=lambda pair: (-pair[0], -pair[1].score))]
     kept = distinct(np.array([detection.corners for detection in ordered]).reshape(-1, 4))
     return sorted((ordered[n] for n in kept), key=lambda detection: -detection.score)
+
+
+def boxes_of(detections: Iterable[Detection], size: Sequence[int]) -> list[Box]:
+    return [bounding_box(np.reshape(detection.corners, (2, 2)), *size) for detection in detections]

@@ -35,10 +35,10 @@ def window(box: Box, times: float = 1) -> tuple[slice, slice]:
     return slice(max(y - down, 0), y + height + down), slice(max(x - across, 0), x + width + across)
 
 
-def sound_material(judged: Pixels, boxes: Sequence[Box]) -> Pixels:
+def sound_material(judged: Pixels, boxes: Sequence[Box], times: float = 1) -> Pixels:
     sound = judged.copy()
     for box in boxes:
-        sound[window(box)] = False
+        sound[window(box, times)] = False
     return sound
 
 

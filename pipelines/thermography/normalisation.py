@@ -28,16 +28,15 @@ FLOOR = 0.003
 class Departures:
     """How each pixel departs from sound material."""
 
-    residuals: Pixels
-    """H×W×(1 + WINDOWS), cold frames first, and scaled so that temporal noise is alike in each."""
+    layers: Pixels
+    """H×W×(3 + WINDOWS), as shares of the best-heated places' fall: the residuals, the gain and the offset.
+
+    The cold frames' residual is first, and all are scaled so that temporal noise is alike in each.
+    """
+    mix: Pixels
+    """The matrix that makes the windows themselves of the layers."""
     floor: Pixels
     """For each residual, the least deviation to assume."""
-    gain: Pixels
-    """H×W: the fall in temperature, as a share of the best-heated places'."""
-    offset: Pixels
-    """H×W: the level at the end of the shot, in the same unit."""
-    model: Pixels
-    """(1 + WINDOWS)×2: what gain and offset add to the residuals to give the windows back."""
     signatures: Pixels
     """(1 + WINDOWS)×DELAYS: what a warm defect at each depth adds to the windows."""
     fall: Pixels
@@ -84,12 +83,10 @@ def departures(cooling: Cooling) -> Departures:
     ages = np.array([np.interp(span, cooling.hot, cooling.ages).mean() for span in spans[1:]])[:, None]
     signatures = np.exp(-DELAYS * cooling.ages[-1] / ages) * cooling.ages[-1] / ages
     return Departures(
-        residuals=solved[..., :-2],
+        layers=solved,
+        mix=np.vstack([np.eye(len(spans)), model.T]).astype(np.float32),
         # About a sixth of the fall is still to come when a shot ends.
         floor=FLOOR * (curve.clip(0) + 0.16) * weights.clip(1),
-        gain=solved[..., -2],
-        offset=solved[..., -1],
-        model=model,
         signatures=np.vstack([0 * DELAYS, signatures]) * weights[:, None],
         fall=typical,
         clipped=clipped,

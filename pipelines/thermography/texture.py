@@ -28,6 +28,12 @@ def blurred(image: Pixels, judged: Pixels, sigma: float) -> Pixels:
     return mean
 
 
+def deviation(values: Pixels) -> Pixels:
+    """Of each column about zero, as the median gives it."""
+    spread: Pixels = 1.48 * np.median(np.abs(values), axis=0)
+    return spread
+
+
 def shrunk(image: Pixels, size: tuple[int, ...]) -> Pixels:
     # OpenCV averages areas of at most four channels at once.
     if image.ndim == 3 and image.shape[2] > 4:
@@ -65,6 +71,42 @@ def background(layers: Pixels, judged: Pixels) -> Pixels:
         weight = share / (1 + (energy / (4 * np.median(energy[share > 0.01]) + 1e-9)) ** 2).clip(max=5)
     full: Pixels = np.atleast_3d(cv2.resize(smooth, judged.shape[::-1])) * judged[..., None]
     return full
+
+
+def polished(layers: Pixels, sound: Pixels) -> Pixels:
+    """Less the middle of each row and then of each column, as in Tukey's median polish.
+
+    Heat that leaves through a plate's edges, and a sensor's stripes, change whole rows and columns alike.
+    """
+    for axis in (0, 1):
+        layers = layers - np.expand_dims(
+            _middles(layers.swapaxes(0, axis), sound.swapaxes(0, axis)), 1 - axis
+        )
+    return layers
+
+
+def _middles(layers: Pixels, sound: Pixels) -> Pixels:
+    """For each row, the mean of the middle third of its sound pixels, or 0 where there are too few.
+
+    On a sloping row a plain median is a single pixel, whose noise would become a stripe.
+    """
+    counts = np.count_nonzero(sound, axis=1)[:, None]
+    middle = (np.abs(np.arange(sound.shape[1]) + 0.5 - counts / 2) <= counts / 6) & (counts >= 6)
+    weights = middle / np.count_nonzero(middle, axis=1)[:, None].clip(1)
+    ordered = np.moveaxis(layers, 2, 0).copy()
+    ordered[:, ~sound] = 1e30
+    ordered.sort()
+    middles: Pixels = np.einsum("nij,ij->in", ordered, weights.astype(np.float32))
+    return middles
+
+
+def despeckled(layers: Pixels) -> Pixels:
+    """A pixel that blinks stands alone, which nothing beneath the surface does."""
+    images = np.ascontiguousarray(np.moveaxis(layers, 2, 0))
+    for image in images:
+        around = cv2.medianBlur(image, 3)
+        np.copyto(image, around, where=np.abs(image - around) > 5 + np.abs(around))
+    return np.moveaxis(images, 0, 2)
 
 
 def whitening(values: Pixels, floor: Pixels) -> Pixels:

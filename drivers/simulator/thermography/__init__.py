@@ -26,8 +26,8 @@ class ThermographyScene(Scene, frozen=True, kw_only=True):
 
     fps: ClassVar[float] = 0.25
 
-    family: Literal["varied", "harsh", "cfrp"] = "varied"
-    """What `simulate` draws: any material and rig, the hardest of those, or Teflon in carbon fibre."""
+    family: Literal["varied", "harsh", "coupon", "cfrp"] = "varied"
+    """What `simulate` draws: any material and rig, the hardest of those, small samples, or carbon fibre."""
 
     def frames(self, seed: int) -> Iterator[Labelled]:
         for number in itertools.count():
@@ -41,8 +41,8 @@ class ThermographyScene(Scene, frozen=True, kw_only=True):
                 yield shoot(*families.cfrp(rng, int(rng.integers(1, 7)) * (rng.random() < 0.75)), rng)
             else:
                 inserts = int(rng.integers(1, 11)) * (rng.random() < 0.8)
-                draw = families.harsh if self.family == "harsh" else families.varied
-                yield shoot(*draw(rng, inserts), rng, mark_faint=True)
+                draw = {"varied": families.varied, "harsh": families.harsh, "coupon": families.coupon}
+                yield shoot(*draw[self.family](rng, inserts), rng, mark_faint=True)
 
 
 def shoot(plate: Plate, rig: Rig, rng: np.random.Generator, mark_faint: bool = False) -> Labelled:

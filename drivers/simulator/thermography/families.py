@@ -119,10 +119,38 @@ def harsh(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
     return _rough_surface(rng, min(inserts, 3)) if rng.integers(2) else _late_recording(rng, inserts)
 
 
-def _rough_surface(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+def coupon(rng: Generator, inserts: int) -> tuple[Plate, Rig]:
+    """A small sample that fills the view. Heat crosses it in a shot, and leaves by its edges."""
+    between = functools.partial(_between, rng)
+    plate, rig = _rough_surface(rng, 0, spread_px := between(12, 60))
+    size, seconds = plate.absorbed.shape, rig.hot_frames / rig.fps
+    reach_mm = (plate.diffusivity_mm2_s * seconds) ** 0.5
+    thickness = reach_mm * between(0.7, 2)
+    sides = (
+        min(size) * between(0.12, 0.5) * _proportions(rng)
+        for _ in range(min(inserts, int(rng.integers(1, 3))))
+    )
+    flaws = []
+    for mask in _apart(rng, size, sides, inset=0.3):
+        depth = min(reach_mm, thickness) * rng.uniform(0.1, 0.7)
+        flaws.append(Insert(mask=mask, depth_mm=depth, resistance_mm=depth * between(0.05, 3)))
+    across = between(0.25, 1)
+    lateral = rng.permutation([1, across**2]) * (spread_px * plate.mm_per_px) ** 2 / (2 * seconds)
+    leak = between(0.05, 1.2, 0.85) / seconds * patterns.rim(rng, size, spread_px * between(0.1, 0.4))
+    if rng.random() < 0.6:  # Then nothing of the surface's pattern stays.
+        grain = between(0.005, 0.08) * clouds(rng, size, between(3, 12))
+        fading = Clutter(pattern=grain, peak_s=between(0.002, 0.02) * seconds, width=between(0.5, 1.2))
+        lamps = patterns.lamps(rng, size, between(0.01, 0.3, 0.5))
+        rig = dataclasses.replace(rig, gain=lamps, clutter=[fading])
+    return dataclasses.replace(
+        plate, inserts=flaws, thickness_mm=thickness, lateral_mm2_s=tuple(lateral), leak_per_s=leak
+    ), rig
+
+
+def _rough_surface(rng: Generator, inserts: int, spread_px: float | None = None) -> tuple[Plate, Rig]:
     """A close view with little noise, in which the surface's texture is far stronger than any defect."""
     between = functools.partial(_between, rng)
-    plate, rig = varied(rng, inserts, between(5, 45))
+    plate, rig = varied(rng, inserts, spread_px or between(5, 45))
     size, seconds, grain = plate.absorbed.shape, rig.hot_frames / rig.fps, between(3, 14)
 
     def texture(strength: float) -> Pixels:

@@ -11,11 +11,11 @@ from msgspec import Meta
 
 from inspectd.dataset import DatasetError, Sample
 from inspectd.pipelines.evaluation import FAINTEST, Evaluator, Figures, Outcome
-from inspectd.pipelines.inference.detector import Detector, bounding_box, padded
+from inspectd.pipelines.inference.detector import Detector, padded
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.thermography.labels import DEFECT, DOUBTFUL
-from inspectd.pipelines.thermography.locate import locate
+from inspectd.pipelines.thermography.locate import boxes_of, locate
 from inspectd.pipelines.thermography.planes import CHANNELS
 from inspectd.pipelines.thermography.training.examples import Batches, Example, prepare
 from inspectd.pipelines.training.detector import DenseDetector, detection_loss
@@ -70,9 +70,7 @@ class ThermographyTraining(TrainingSettings, frozen=True, kw_only=True):
 
 
 def _outcome(detector: Detector, example: Example) -> Outcome:
-    size = example.levels[0].planes.shape[1:]
-    findings = [
-        d.finding(bounding_box(np.reshape(d.corners, (2, 2)), *size))
-        for d in locate(detector, example.levels)
-    ]
+    detections = locate(detector, example.levels)
+    boxes = boxes_of(detections, example.levels[0].planes.shape[1:])
+    findings = [detection.finding(box) for detection, box in zip(detections, boxes, strict=True)]
     return Outcome(truths=example.truths, findings=findings, rank=findings[0].score if findings else 0)

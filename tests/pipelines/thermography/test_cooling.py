@@ -44,6 +44,20 @@ def test_times_that_cannot_be_true_give_way_to_frame_numbers(times):
     assert not find_cooling(dataclasses.replace(shot(), times=times)).timed
 
 
+@pytest.mark.parametrize("lost", [slice(22, None), slice(15, 45)])
+@pytest.mark.parametrize("shown", ["the last image", 0, np.nan])
+def test_a_camera_that_freezes_or_goes_blank_interrupts_the_shot(lost, shown):
+    pixels = shot().pixels.astype(np.float32)
+    pixels[lost] = pixels[lost.start] if shown == "the last image" else shown
+    with pytest.raises(NotInspectable, match="interrupted"):
+        find_cooling(showing(pixels))
+
+
+def test_a_recording_without_noise_may_come_to_rest():
+    fading = np.exp(-np.arange(90) / 5)[:, None, None] * np.linspace(100, 200, 400).reshape(20, 20)
+    assert find_cooling(showing(np.uint8(20 + fading))).hot[-1] == 89
+
+
 NOISE = np.random.default_rng(0).normal(1000, 5, (40, 32, 32))
 
 

@@ -7,7 +7,7 @@ from inspectd.drivers.simulator.thermography import ThermographyScene
 from inspectd.pipelines.evaluation import lies_on
 from inspectd.pipelines.thermography import ThermographySettings
 from inspectd.pipelines.thermography.evaluation import EVALUATOR
-from tests.pipelines.thermography.plates import BOXES, shot
+from tests.pipelines.thermography.plates import BOXES, finds_exactly, shot
 
 CLEAR = {(19, 15), (22, 52), (24, 79), (62, 39), (57, 68), (97, 16), (100, 52)}
 SURFACE_MARK = dataset.Truth("surface_mark", (0, 88, 16, 17))
@@ -37,11 +37,11 @@ def test_training_writes_a_model_that_the_pipeline_runs(tmp_path):
 
 
 @pytest.mark.realdata
-def test_six_of_the_real_plates_seven_clear_inserts_are_found(data, pipeline):
+def test_the_real_plates_seven_clear_inserts_are_found_and_nothing_false(data, pipeline):
     (sample,) = dataset.read(data / "thermo-cfrp-squares")
     found = [finding.box for finding in pipeline.inspect(sample.frame(shots=True)).findings]
-    assert len(CLEAR & {t.box[:2] for t in sample.truths if any(lies_on(box, t.box) for box in found)}) >= 6
-    assert sum(not any(lies_on(box, t.box) for t in (*sample.truths, SURFACE_MARK)) for box in found) <= 1
+    assert CLEAR.issubset(t.box[:2] for t in sample.truths if any(lies_on(box, t.box) for box in found))
+    assert all(any(lies_on(box, t.box) for t in (*sample.truths, SURFACE_MARK)) for box in found)
 
 
 @pytest.mark.realdata
@@ -50,10 +50,12 @@ def test_six_of_the_real_plates_seven_clear_inserts_are_found(data, pipeline):
     [
         ("example-data0", "fail"),
         ("example-data1", "pass"),
-        pytest.param("example-data2", "fail", marks=pytest.mark.xfail(reason="a known miss", strict=True)),
+        ("example-data2", "fail"),
         ("expected1", "pass"),
     ],
 )
 def test_another_simulators_plate_gets_the_right_verdict(data, pipeline, name, verdict):
     (sample,) = (s for s in dataset.read(data / "thermo-sim-pythermondt") if s.path.stem == name)
-    assert pipeline.inspect(sample.frame(shots=True)).verdict(0.9) == verdict
+    inspection = pipeline.inspect(sample.frame(shots=True))
+    assert inspection.verdict(0.9) == verdict
+    assert finds_exactly(inspection, [truth.box for truth in sample.truths])

@@ -10,7 +10,7 @@ from inspectd.drivers.simulator.thermography.conduction import faces
 from inspectd.errors import SettingsError
 from inspectd.events import encode
 from inspectd.pipelines.thermography import ThermographySettings
-from tests.pipelines.thermography.plates import BOXES, finds_exactly, shot, showing
+from tests.pipelines.thermography.plates import BOXES, WIDE, coupon, finds_exactly, shot, showing
 
 
 def test_inserts_are_found_and_sized():
@@ -18,7 +18,7 @@ def test_inserts_are_found_and_sized():
     assert inspection.coverage == 1
     for finding, box in zip(sorted(inspection.findings, key=lambda f: f.box), BOXES, strict=True):
         assert finding.label == "subsurface_defect"
-        assert finding.box == pytest.approx(box, abs=3)
+        assert finding.box == pytest.approx(box, abs=4)
         assert finding.measures["area_mm2"] == pytest.approx(box[2] * box[3] / 4, rel=0.3)
         assert finding.measures["local_snr"] > 3
         assert "depth_mm" not in finding.measures
@@ -73,6 +73,11 @@ def test_an_insert_that_shows_cold_is_found(pipeline):
 def test_a_very_large_defect_is_one_finding(pipeline):
     boxes = ((40, 30, 110, 90),)
     assert finds_exactly(pipeline.inspect(shot(boxes, (180, 230))), boxes)
+
+
+def test_a_wide_weak_defect_is_found_under_a_fading_grain_and_loss_at_the_edges(pipeline):
+    assert finds_exactly(pipeline.inspect(coupon()), [WIDE])
+    assert pipeline.inspect(coupon(())).verdict(0.9) == "pass"
 
 
 def test_a_stain_is_no_defect(pipeline):

@@ -52,6 +52,12 @@ def test_the_measured_family_keeps_to_its_stated_depths_and_noise():
     assert rig.noise_k == 0.06
 
 
+def test_a_coupon_ends_cooler_at_its_edges():
+    plate, _ = families.coupon(np.random.default_rng(1), 0)
+    last = surface_rise(plate, np.geomspace(0.01, 1, 20) / plate.leak_per_s.max())[-1]
+    assert last.flat[plate.leak_per_s.argmax()] < 0.97 * last.flat[plate.leak_per_s.argmin()]
+
+
 def test_the_live_instrument_starts_with_a_defect_and_then_a_sound_plate():
     (frame, truths), (_, none) = itertools.islice(ThermographyScene().frames(0), 2)
     assert (frame.pixels.shape, frame.count, bool(truths), none) == ((58, 240, 320), 58, True, [])
