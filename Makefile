@@ -47,3 +47,5 @@ $(BIN)/pip:
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable ".[dev,train,$$(deploy/extras)]"
 	touch $@ .venv/.runtime
+
+include models.mk

@@ -1,0 +1,36 @@
+# Rebuilds the shipped weights. Each model's card in docs/ says how long it takes, and on which data.
+
+.PHONY: rail-model orbitcnn-model optics-models thermography-model
+
+SIMULATE := $(BIN)/inspectd simulate
+TRAIN := $(BIN)/inspectd train --set threads=1
+
+rail-model: install
+	rm -rf build/$@
+	$(SIMULATE) rail build/$@ --count 2000 --set width=720 --set height=540
+	$(TRAIN) rail $(DATA)/rail400 build/$@ --out pipelines/rail/rail.onnx --set pretrain=8000 --set refit=1.5
+
+orbitcnn-model: install
+	rm -rf build/$@
+	$(SIMULATE) rail build/$@ --count 800
+	$(TRAIN) rail $(DATA)/rail400 build/$@ --method orbitcnn --out pipelines/rail/orbitcnn/orbitcnn.onnx \
+		--set 'weights=[2,1]' --set steps=3000
+
+optics-models: install
+	rm -rf build/$@
+	$(SIMULATE) optics build/$@/varied --count 2400 --seed 1
+	$(SIMULATE) optics build/$@/marginal --count 2000 --seed 1 --set family=marginal
+	$(SIMULATE) optics build/$@/tiles --count 600 --seed 2
+	$(TRAIN) optics build/$@/varied --out build/$@/first.onnx --set validation=0.08
+	$(TRAIN) optics build/$@/marginal build/$@/varied --out pipelines/optics/optics-detector.onnx \
+		--set start=build/$@/first.onnx --set validation=0.12 --set false_sites=0.15
+	$(TRAIN) optics build/$@/tiles --method tile-cnn --out pipelines/optics/optics-tile-cnn.onnx \
+		--set validation=0.08
+
+thermography-model: install
+	rm -rf build/$@
+	$(SIMULATE) thermography build/$@/varied --count 4500
+	$(SIMULATE) thermography build/$@/harsh --count 1500 --seed 1 --set family=harsh
+	$(SIMULATE) thermography build/$@/coupon --count 900 --seed 2 --set family=coupon
+	$(TRAIN) thermography build/$@/varied build/$@/harsh build/$@/coupon \
+		--out pipelines/thermography/thermography.onnx --set steps=11000 --set validation=0.08
