@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from inspectd.drivers.simulator.rail.bed import track_bed
-from inspectd.drivers.simulator.rail.marks import ANY_DEFECT, ANY_DIRT, spot
+from inspectd.drivers.simulator.rail.marks import ANY_DEFECT, ANY_DIRT
 from inspectd.drivers.simulator.rail.steel import Steel
 from inspectd.drivers.simulator.rail.surface import choose_marks, marked_head
 from inspectd.drivers.simulator.rail.track import Track
@@ -47,9 +47,8 @@ class RailScene(Scene, frozen=True, kw_only=True):
             view = rng.choice(("head", "dark", "ballast"), p=(0.5, 0.25, 0.25))
             left = 0 if view == "head" else int((self.width - head) * rng.uniform(0.3, 0.7))
             steel = Steel.any(rng, head)
-            damage = (*ANY_DEFECT, *[spot] * 7) if steel.is_clean else ANY_DEFECT
             defects = rng.choice(4, p=(0.3, 0.3, 0.25, 0.15))
-            wanted = choose_marks(rng, defects, rng.poisson(1), rng.random() < 0.2, damage, ANY_DIRT)
+            wanted = choose_marks(rng, defects, rng.poisson(1), rng.random() < 0.2, ANY_DEFECT, ANY_DIRT)
             light = rng.uniform(60, 290)
             pixels, truths = marked_head(rng, steel, self.height, wanted, light, left)
             if view != "head":

@@ -53,13 +53,6 @@ def crack(rng: Generator, width: int) -> Pixels:
     return _cavity(rng, line / np.float32(255), depth=rng.uniform(0.55, 0.9))
 
 
-def spot(rng: Generator, width: int) -> Pixels:
-    """The start of a pit. Only on clean steel can it be told from a speck of grease."""
-    across = width * rng.uniform(0.05, 0.1)
-    hole = _blob(rng, across * rng.uniform(0.7, 1.3), across, ragged=0.1, edge=rng.uniform(1.5, 4))
-    return _cavity(rng, hole, depth=rng.uniform(0.4, 0.9))
-
-
 def dent(rng: Generator, width: int) -> Pixels:
     """The print of a stone that a wheel has crushed, with a smooth floor."""
     across = width * rng.uniform(0.15, 0.55)

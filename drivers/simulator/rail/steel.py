@@ -38,10 +38,6 @@ class Steel:
     """The drops of water or grease on the shoulders, in a length of one head's width."""
 
     @property
-    def is_clean(self) -> bool:
-        return self.specks < 0.001 and not (self.grime or self.spatter)
-
-    @property
     def exposed(self) -> Pixels:
         """Across the head, how likely a mark is. Among drops, one could not be told."""
         return self.profile**6 if self.spatter else self.profile
