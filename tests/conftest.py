@@ -9,6 +9,7 @@ from hypothesis import settings
 
 import inspectd.pipelines  # noqa: F401  (turns telemetry off before any test loads ONNX Runtime)
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in a station and in the commands
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
