@@ -45,8 +45,8 @@ def test_the_shipped_model_keeps_its_figures_on_rail400(data):
     samples = [sample for sample in dataset.read(data / "rail400") if sample.split == "test"]
     figures = EVALUATOR.evaluate(RailSettings(device="cpu"), samples)
     assert figures["auc"] >= 0.9
-    assert figures["defective_frames_caught"] >= 40
-    assert figures["harmless_frames_failed"] <= 5
+    assert figures["defective_frames_caught"] >= 42
+    assert figures["harmless_frames_failed"] <= 4
 
 
 def test_drops_on_the_shoulders_are_seldom_called_defects(data, inspect):
