@@ -33,10 +33,13 @@ def changed(pixels, where, values):
 def test_sound_track_passes_with_its_joints_and_dirt_reported(inspect):
     inspections = [inspect(frame.pixels) for frame, _ in RUN]
     assert {(verdict(inspection), inspection.coverage) for inspection in inspections} == {("pass", 1)}
-    assert {finding.label for inspection in inspections for finding in inspection.findings} == {
-        "joint",
-        "dirt",
-    }
+    longer = itertools.islice(RailScene(defects_per_m=0).frames(1), 700)
+    marked = [(truths, inspect(frame.pixels)) for frame, truths in longer if truths]
+    assert {verdict(inspection) for _, inspection in marked} == {"pass"}
+    for label in ("joint", "dirt"):
+        shown = [inspection for truths, inspection in marked if label in {truth.label for truth in truths}]
+        named = [label in {finding.label for finding in inspection.findings} for inspection in shown]
+        assert len(named) >= 5 and np.mean(named) >= 0.7, (label, named)
 
 
 def test_a_pit_fails_the_frame_and_the_head_is_outlined(inspect):
