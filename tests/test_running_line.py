@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from collections import Counter
 
 import cv2
@@ -46,8 +47,10 @@ def test_the_line_runs(tmp_path, files, offline, camera, laps, queue_mb, reasons
     with daemon.plain_subscriber() as subscriber, daemon:
         counters = "inspectd_frames_inspected_total", "inspectd_frames_missed_total"
         until(lambda: sum(daemon.metric(name) or 0 for name in counters) == total, 120)
-        failing = sum(f["fails"] for result in daemon.events("result") for f in result["findings"])
-        until(lambda: daemon.metric("inspectd_defects_total") == failing)
+        failed = {result["frame"]["id"] for result in daemon.events("result") if result["verdict"] == "fail"}
+        until(lambda: {defect["frame"]["id"] for defect in daemon.events("defect")} == failed)
+        time.sleep(1.5)  # the tracker reports what it still holds once the line is quiet
+        counted = daemon.metric("inspectd_defects_total")
         verdicts = Counter(
             {v: daemon.metric(counters[0], verdict=v) for v in ("pass", "fail", "not_inspectable")}
         )
@@ -65,7 +68,7 @@ def test_the_line_runs(tmp_path, files, offline, camera, laps, queue_mb, reasons
     assert (results, gaps, defects) == tuple(map(daemon.events, ("result", "gap", "defect")))
     assert {gap["reason"] for gap in gaps} == reasons
     assert (verdicts, missed) == (Counter(r["verdict"] for r in results), sum(gap["count"] for gap in gaps))
-    assert len(defects) == failing > 0
+    assert len(defects) == counted >= len(failed) > 0
     for result in results:
         expected = offline[result["frame"]["id"] % len(files)]
         assert (result["verdict"], result["findings"]) == (expected["verdict"], expected["findings"])

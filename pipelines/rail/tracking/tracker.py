@@ -67,14 +67,16 @@ class RailTracker(Tracker):
             trail.slip_m, trail.unseen = trail.slip_m + move.slip_m, trail.unseen + 1
         sights = {n: Sight(odometry.at_m, *box) for n, box in boxes.items()}
         known = self._recognise(sights, move)
+        old = len(run.trails)
         for n, sight in sights.items():
             finding = inspection.findings[n]
-            if n not in known:
+            trail_of = known.get(n) or next((t for t in run.trails[old:] if t.best.overlaps(sight)), None)
+            if trail_of is None:
                 name = f"{ref.acquisition}-{ref.id}-{n}"
                 run.trails.append(Trail(name, sight, ref, finding, (sight, sight), sight, now_s))
                 self._views[name] = frame, inspection
-            elif known[n].add(sight, ref, finding, odometry, now_s):
-                self._views[known[n].defect_id] = frame, inspection
+            elif trail_of.add(sight, ref, finding, odometry, now_s):
+                self._views[trail_of.defect_id] = frame, inspection
 
         reports += [self._report(trail) for trail in run.trails if self._is_due(trail, move, now_s)]
         self._forget(odometry.at_m)

@@ -47,6 +47,11 @@ class Sight(Struct, frozen=True, array_like=True):
     def in_line_with(self, other: "Sight") -> bool:
         return max(self.left, other.left) - min(self.right, other.right) < ACROSS
 
+    def overlaps(self, other: "Sight") -> bool:
+        """For two boxes of one frame."""
+        across = max(self.left, other.left) < min(self.right, other.right)
+        return across and max(self.top, other.top) < min(self.bottom, other.bottom)
+
     def shift_to(self, later: "Sight") -> float | None:
         """How far the view has moved down, if `later` is this again. A cut one goes by its free end."""
         if not self.in_line_with(later):

@@ -200,6 +200,10 @@ def test_neighbours_in_frames_that_follow_on_stay_apart(defects):
     assert np.allclose(placed(pass_over(range(10), defects)), expected, atol=0.005, rtol=0.01)
 
 
+def test_two_boxes_that_overlap_in_one_frame_are_one_defect():
+    assert len(pass_over([1], [(1.1, 1.12), (1.112, 1.132), (1.14, 1.16)])) == 2
+
+
 def test_a_long_defect_that_a_pause_reported_in_part_is_reported_again_under_its_id():
     reports = pass_over(range(5), [(0.46, 3)], pause=True)
     assert len({report.defect_id for report in reports}) == 1
