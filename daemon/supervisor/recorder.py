@@ -72,7 +72,8 @@ class Recorder:
                     await asyncio.sleep(RETRY_S)
             else:
                 self._set_failure(None)
-                self._storage.prune()
+                # On a full disk, a busy line can use up the reserve between two heartbeats.
+                self._storage.tend() if self._storage.trouble else self._storage.prune()
             await asyncio.sleep(GROUP_S)
 
     def _commit(self) -> None:

@@ -61,9 +61,9 @@ def another_program(folder):
 
 def the_daemon(folder):
     """The quotas are far larger than the disk."""
-    disk = small_disk.mount(folder / "disk", 20)
+    disk = small_disk.mount(folder / "disk", 32)
     stations = {"files": station({"live": False, "fps": 1e6, "side": 400}, {"defect_every": 100})}
-    with Daemon(folder, stations, state_dir=disk / "state", storage={"reserve_mb": 3}) as daemon:
+    with Daemon(folder, stations, state_dir=disk / "state", storage={"reserve_mb": 6}) as daemon:
         until(lambda: (daemon.metric("inspectd_pruned_total", kind="pass") or 0) > 3000, 80)
         until(lambda: "old results are deleted" in daemon.status().storage)
         assert daemon.stop() == 0
