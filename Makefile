@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # The real data sets, which are not part of the project: see docs/training.md.
 DATA ?= ../shared/data
 
-.PHONY: demo install test test-data test-deploy test-install soak soak-short docs
+.PHONY: demo install test test-data test-deploy test-install test-browser test-cluster soak soak-short docs
 
 demo: .venv/.runtime
 	$(BIN)/inspectd demo
@@ -28,6 +28,13 @@ test-deploy: install
 test-install: install
 	$(BIN)/pytest --quiet -m installs
 
+# Needs chromium.
+test-browser: install
+	$(BIN)/pytest --quiet -m browser
+
+test-cluster: install
+	$(BIN)/pytest --quiet -m cluster
+
 soak: install
 	$(BIN)/python -m tests.soak --minutes 20
 
@@ -45,7 +52,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable ".[dev,train,$$(deploy/extras)]"
+	$(PIP) --editable ".[cluster,dev,train,$$(deploy/extras)]"
 	touch $@ .venv/.runtime
 
 include models.mk
