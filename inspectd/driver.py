@@ -52,6 +52,8 @@ class Opening:
     """The cursor of the last frame whose events were committed. It may stem from other settings."""
     shots: bool = False
     """Whether a stack of images is wanted as one shot."""
+    runs: bool = False
+    """Whether an array is a run, with a row for each sensor, and is wanted in chunks of bounded length."""
     skip_next: bool = False
     """Reading on from the cursor keeps crashing or hanging. The file there is to be `Lost`, unread."""
 

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
+from inspectd.driver import Opening
 from inspectd.events import Box, Finding, Verdict
 from inspectd.frame import Frame, Pixels
 from inspectd.settings import Settings
@@ -57,9 +58,14 @@ class PipelineSettings(Settings, frozen=True, kw_only=True):
     """The `pipeline` table of a station. An entry point in `inspectd.pipelines` names a subclass."""
 
     takes_shots: ClassVar[bool] = False
+    takes_runs: ClassVar[bool] = False
 
     min_coverage: Annotated[float, Meta(gt=0, le=1)] = 0.9
     """The share of the part that must be judged for a frame to pass."""
+
+    def opening(self) -> Opening:
+        """What a driver must know of this pipeline."""
+        return Opening(shots=self.takes_shots, runs=self.takes_runs)
 
     def load(self) -> Pipeline:
         """Load the model and warm it up."""
