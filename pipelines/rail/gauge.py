@@ -1,8 +1,7 @@
 """Measures what lies on the rail, with the head's known width as the ruler."""
 
+import math
 from collections.abc import Sequence
-
-import numpy as np
 
 from inspectd.events import Box
 
@@ -13,26 +12,26 @@ class Gauge:
     def __init__(
         self, outline: Sequence[tuple[float, float]], head_width_mm: float, frame_length_m: float | None
     ) -> None:
-        self._origin = np.array(outline[0])
-        axes = np.array([outline[1], outline[3]]) - self._origin
-        self._to_shares = np.linalg.inv(axes)
+        self._origin = x, y = outline[0]
+        (ax, ay), (bx, by) = ((corner[0] - x, corner[1] - y) for corner in (outline[1], outline[3]))
+        area = ax * by - ay * bx
+        self._to_shares = (by / area, -bx / area), (-ay / area, ax / area)
         self._head_width_mm = head_width_mm
-        across_px, along_px = np.hypot(*axes.T).tolist()
+        across_px, along_px = math.hypot(ax, ay), math.hypot(bx, by)
         self.length_m: float = frame_length_m or head_width_mm / 1000 * along_px / across_px
         """How much rail the frame shows."""
 
     def shares(self, box: Box) -> tuple[float, float, float, float]:
         """Left, top, right and bottom on the upright head, which spans -0.5 to 0.5 both ways."""
-        x, y, width, height = box
+        x, y, width, height = box[0] - self._origin[0], box[1] - self._origin[1], *box[2:]
         sides = [
             (x, y + height / 2),
             (x + width, y + height / 2),
             (x + width / 2, y),
             (x + width / 2, y + height),
         ]
-        points = (sides - self._origin) @ self._to_shares - 0.5
-        (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
-        return left, top, right, bottom
+        across, along = ([a * x + b * y - 0.5 for x, y in sides] for a, b in self._to_shares)
+        return min(across), min(along), max(across), max(along)
 
     def measures(self, box: Box) -> dict[str, float]:
         left, top, right, bottom = self.shares(box)

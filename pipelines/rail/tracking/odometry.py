@@ -50,7 +50,7 @@ class Odometry(Struct):
             length_m = 0.8 * abs(self.span_m) + 0.2 * abs(nominal_m) if self.span_m else abs(nominal_m)
             self.span_m = math.copysign(length_m, -nominal_m if self.votes < 0 else nominal_m)
         moved = shift(self.grain, grain) if self.grain and grain else None
-        before, self.grain = self.at_m, grain
+        before, previous, self.grain = self.at_m, self.grain, grain
         if chainage_m is None:
             moved = 0 if moved is None and still else moved
             # Frames that do not overlap are taken to follow on, as a line-scan camera's do.
@@ -60,7 +60,7 @@ class Odometry(Struct):
         self.at_m, step_m = chainage_m, 0 if before is None else chainage_m - before
         self.heading_m = step_m or self.heading_m
         if grain and nominal_m:
-            self._learn(chainage_m, grain, nominal_m)
+            self._learn(chainage_m, grain, nominal_m, previous, moved)
         # A sensor's own pattern, or a video codec's, stands still however the rail moves.
         if moved is None or (moved == 0 and abs(step_m) > LEAST_SHIFT * abs(self.span_m)):
             return Move(step_m, 0, abs(step_m) < SURELY_OVERLAPS * abs(self.span_m))
@@ -75,12 +75,15 @@ class Odometry(Struct):
         ends = at_m + top * self.span_m, at_m + bottom * self.span_m
         return min(ends), max(ends)
 
-    def _learn(self, chainage_m: float, grain: bytes, nominal_m: float) -> None:
+    def _learn(
+        self, chainage_m: float, grain: bytes, nominal_m: float, previous: bytes | None, moved: float | None
+    ) -> None:
+        """`moved` is the shift since the `previous` grain, which at speed is also the anchor's."""
         if self.anchor:
             step_m = chainage_m - self.anchor[0]
             if abs(step_m) < 1.5 * LEAST_SHIFT * abs(self.span_m):
                 return
-            moved = shift(self.anchor[1], grain) or 0
+            moved = (moved if self.anchor[1] == previous else shift(self.anchor[1], grain)) or 0
             if abs(moved) >= LEAST_SHIFT / 3 and 0.2 < abs(step_m / moved / nominal_m) < 5:
                 self.lessons = [*self.lessons[1 - LESSONS :], step_m / moved]
                 length_m = statistics.median(map(abs, self.lessons))
