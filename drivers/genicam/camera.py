@@ -20,6 +20,9 @@ from inspectd.frame import Frame, Lost
 WAIT_MS = 50
 SOFTWARE_WAIT_MS = 20
 """A trigger is taken only between waits, so it is delayed by up to this. Shorter waits cost idle CPU."""
+GATHER_S = 0.001
+"""Frames that come faster than this are handed over in bursts: waking a thread costs more than a frame."""
+MOST_IN_BURST = 32
 PING_S = 0.25
 BUFFERED_S = 0.5
 BUFFERED_BYTES = 256 << 20
@@ -110,6 +113,7 @@ class Camera(Driver):
     def frames(self) -> Iterator[Frame | Lost | None]:
         stream, triggers = self._start(), self._triggers
         wait_ms = SOFTWARE_WAIT_MS if self.trigger_source == "Software" else WAIT_MS
+        gather = not self.trigger_source and self.period_s < GATHER_S / 2
         heard = pinged = time.monotonic()
         while True:
             if triggers.waiting and triggers.fired is None:
@@ -121,7 +125,7 @@ class Camera(Driver):
                 arrived = stream.read(wait_ms, triggers.fired)
             if arrived:
                 triggers.fired = None
-                yield from arrived
+                yield from _burst(stream, arrived) if gather else arrived
                 heard = time.monotonic()
                 continue
             if (now := time.monotonic()) > pinged + PING_S:
@@ -156,6 +160,15 @@ class Camera(Driver):
         with vendor_errors():
             self._acquirer.stop()
         return Stream(self._acquirer, self._library, self.format)
+
+
+def _burst(stream: Stream, arrived: list[Frame | Lost]) -> Iterator[Frame | Lost]:
+    """These and all that wait behind them. Once there are no more, let some gather."""
+    while (more := stream.read(0)) and len(arrived) < MOST_IN_BURST:
+        arrived += more
+    yield from arrived + more
+    if not more:
+        time.sleep(GATHER_S)
 
 
 def _set_trigger(nodes: Nodes, source: str) -> None:

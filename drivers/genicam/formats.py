@@ -60,7 +60,7 @@ class PixelFormat:
         return layout.offset + rows * pitch - layout.padding
 
     def decode(self, raw: Pixels, layout: Layout) -> Pixels:
-        """Grey or RGB pixels that share no memory with `raw`."""
+        """Grey or RGB pixels. Where `raw` already holds just those, they are a view of it."""
         gains = self._gains
         samples = self._unpack(raw, layout) if self._packing else self._view(raw, layout)
         if self.colours in _MOSAICS:
@@ -68,9 +68,9 @@ class PixelFormat:
             return cv2.cvtColor(self._balance(samples, cell, gains) if gains else samples, code)
         if self.colours in _TO_RGB:
             samples = cv2.cvtColor(samples, _TO_RGB[self.colours])
-        elif not self._packing:
+        elif not samples.flags.c_contiguous or not samples.flags.aligned:
             samples = samples.copy()
-        return cv2.transform(samples, np.diag(gains), samples) if gains else samples
+        return cv2.transform(samples, np.diag(gains)) if gains else samples
 
     def _rows(self, layout: Layout) -> tuple[int, int, int]:
         """Rows, pixels a row, bytes a row. Unpadded rows may end inside a byte, so they count as one."""

@@ -1,18 +1,19 @@
-"""Reads a camera's buffers straight from GenTL: one copy a frame, and no lock held while waiting."""
+"""Reads a camera's buffers straight from GenTL: no copy, and no lock held while waiting."""
 
 import ctypes
 import time
 from typing import Any
 
-import numpy as np
 from genicam import gentl
 
 from inspectd.drivers.genicam.formats import Layout, PixelFormat
 from inspectd.drivers.genicam.frame_ids import FrameIds
+from inspectd.drivers.genicam.loans import Loans
 from inspectd.drivers.genicam.nodes import VENDOR_ERRORS, Nodes, vendor_errors
 from inspectd.errors import SettingsError, SourceError
 from inspectd.frame import Frame, Lost, Pixels
 
+_TIMEOUT = gentl.GC_ERROR_LIST.GC_ERR_TIMEOUT
 _IMAGE_PAYLOADS = (
     gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_UNKNOWN,
     gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_IMAGE,
@@ -30,33 +31,34 @@ class Stream:
         with vendor_errors("the camera does not start"):
             acquirer.start()
             stream = acquirer.data_streams[0]
-            self._queue = stream.module.queue_buffer
             event = acquirer._new_buffer_event_monitor_dict[stream].handle
-            self._buffers = {
-                int(buffer._handle): (buffer, np.frombuffer(buffer.raw_buffer, np.uint8))
-                for buffer in acquirer._announced_buffers
-            }
+            self._buffers = {int(buffer._handle): buffer for buffer in acquirer._announced_buffers}
+            self._loans = Loans(self._buffers, stream.module.queue_buffer)
             self._tick_s = 1 / (_ask(acquirer.device, "timestamp_frequency") or float("inf"))
         # The Python binding keeps the GIL while it waits, which would stall inference. ctypes lets it go.
         self._wait = library.EventGetData
         self._event = ctypes.c_void_p(int(event))
         self._delivery = (ctypes.c_size_t * 2)()  # EVENT_NEW_BUFFER_DATA: the buffer, and a user's pointer
+        self._room = ctypes.c_size_t()
 
     def read(self, timeout_ms: int, tag: str | None = None) -> list[Frame | Lost]:
         """Nothing if no buffer came. Otherwise the frames skipped before it, if any, and then itself."""
-        size = ctypes.c_size_t(ctypes.sizeof(self._delivery))
-        status = self._wait(self._event, self._delivery, ctypes.byref(size), ctypes.c_uint64(timeout_ms))
-        if status == gentl.GC_ERROR_LIST.GC_ERR_TIMEOUT:
-            return []
-        if status:
-            raise SourceError(f"the camera's stream broke with GenTL error {status}")
-        buffer, raw = self._buffers[self._delivery[0]]
         try:
-            arrived = self._take(buffer, raw, tag)
-            self._queue(buffer, False)  # Not cleared: it keeps old pixels, so only whole frames are read.
+            self._loans.collect()
+            self._room.value = ctypes.sizeof(self._delivery)
+            status = self._wait(
+                self._event, self._delivery, ctypes.byref(self._room), ctypes.c_uint64(timeout_ms)
+            )
+            if status == _TIMEOUT:
+                return []
+            if status:
+                raise SourceError(f"the camera's stream broke with GenTL error {status}")
+            handle = self._delivery[0]
+            arrived = self._take(self._buffers[handle], self._loans.lend(handle), tag)
+            self._loans.collect()
+            return arrived
         except VENDOR_ERRORS as error:
             raise SourceError(f"the camera's stream broke: {error}") from None
-        return arrived
 
     def _take(self, buffer: Any, raw: Pixels, tag: str | None) -> list[Frame | Lost]:
         captured = time.monotonic()

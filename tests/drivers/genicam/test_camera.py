@@ -26,6 +26,28 @@ def test_a_frame_does_not_change_when_its_buffer_is_used_again(rig):
     assert story(rig.take(30)) == list(range(30))
 
 
+@pytest.mark.parametrize("format", ["Mono8", "Mono16"])
+def test_any_view_of_a_frame_keeps_its_pixels_also_after_the_camera_is_closed(rig, format):
+    rig.play(NUMBERED, format)
+    rig.open(buffers=8)
+    views = [rig.take()[0].pixels[1:, ::2].T for _ in range(40)]
+    rig.open(buffers=8)
+    rig.take(20)
+    assert [set(view.flat) for view in views] == [{n} for n in range(40)]
+
+
+def test_frames_that_are_let_go_are_not_copied(rig):
+    rig.play(NUMBERED)
+    rig.open(buffers=8)
+    assert not any(rig.take()[0].pixels.base.flags.owndata for _ in range(40))
+
+
+def test_a_fast_camera_loses_and_reorders_nothing_in_its_bursts(rig):
+    rig.play(NUMBERED, fps=50_000, skip_every=50)
+    rig.open()
+    assert story(rig.take(199)) == ["skipped" if n % 50 == 49 else n for n in range(199)]
+
+
 def test_frames_carry_the_cameras_own_times(rig):
     rig.play(NUMBERED, fps=500)
     rig.open()
