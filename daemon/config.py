@@ -28,6 +28,8 @@ class StationSettings(Settings, frozen=True, kw_only=True):
     """How long the pipeline may take over a frame. By default 10 s for a live source, 120 s for files."""
     stall_timeout_s: Seconds | None = None
     """How long the driver may hang before a restart. By default 3 s for a live source, 120 s for files."""
+    keep_every: Annotated[int, Meta(ge=0)] = 0
+    """Keep every Nth frame for review, whatever its verdict. With 1 all are kept, and with 0 none."""
 
     def frame_limit_s(self, live: bool) -> float:
         return self.frame_timeout_s or (10 if live else 120)

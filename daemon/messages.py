@@ -5,8 +5,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from inspectd.control import KeepRequest, Preview, PreviewRequest, Refusal
 from inspectd.daemon.config import StationSettings
-from inspectd.events import Defect, Event
+from inspectd.events import Defect, Event, FrameRef
 
 TICK_S = 0.25
 
@@ -44,6 +45,7 @@ class Launch(Struct, kw_only=True):
     state_dir: str | None
     """None for a rehearsal, which loads the model and keeps nothing."""
     checkpoint: Checkpoint
+    journal: str = ""
     acquisition: int = 0
     skip_first: Literal["driver", "pipeline"] | None = None
     """Who keeps dying of the frame at the cursor, which is to become a gap."""
@@ -64,7 +66,12 @@ class Stop(Struct, tag=True):
     pass
 
 
-Command = Conditions | Fire | Stop
+class Look(Struct, tag=True):
+    ticket: int
+    request: PreviewRequest | KeepRequest
+
+
+Command = Conditions | Fire | Look | Stop
 
 
 class Loaded(Struct, tag=True):
@@ -100,6 +107,22 @@ class Fired(Struct, tag=True):
     refusal: str | None
 
 
+class Seen(Struct, tag=True):
+    """The answer to a `Look`, unless that is `Staged`."""
+
+    ticket: int
+    answer: Preview | Refusal | None
+
+
+class Staged(Struct, tag=True):
+    """A kept frame is in `folder` of the staging folder, or `shed` says why not."""
+
+    frame: FrameRef
+    folder: str | None
+    shed: str | None
+    ticket: int | None = None
+
+
 class Pulse(Struct, tag=True):
     queue_bytes: int
     readings: dict[str, float]
@@ -114,7 +137,7 @@ class Ended(Struct, tag=True):
     """The process was killed from outside."""
 
 
-Message = Loaded | Opened | Absent | FirstFrame | Report | Fired | Pulse | Ended
+Message = Loaded | Opened | Absent | FirstFrame | Report | Fired | Seen | Staged | Pulse | Ended
 
 _encode = msgspec.json.Encoder().encode
 

@@ -76,9 +76,18 @@ def close_up(shown: Pixels, finding: Finding) -> Pixels:
     return canvas
 
 
-def encode(picture: Pixels, suffix: str) -> bytes:
+def shrunk(picture: Pixels, longest: int) -> Pixels:
+    """Halved until it fits, which OpenCV averages several times faster than any other ratio."""
+    while max(picture.shape[:2]) > longest:
+        size = [max(side // 2, 1) for side in picture.shape[1::-1]]
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+    return picture
+
+
+def encode(picture: Pixels, suffix: str, quality: int = 95) -> bytes:
     bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    return cv2.imencode(suffix, bgr)[1].tobytes()
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, bgr, options)[1].tobytes()
 
 
 def _canvas(shown: Pixels, scale: float) -> Pixels:

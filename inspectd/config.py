@@ -1,5 +1,6 @@
 """The configuration file, as far as it can be read without loading drivers and pipelines."""
 
+import ipaddress
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +20,13 @@ def host_and_port(bind: str) -> tuple[str, int]:
     if not host or not port.isdecimal() or int(port) > 65535 or "/" in host:
         raise ValueError(f"expected `bind` to be such as `127.0.0.1:9477`, got `{bind}`")
     return host.strip("[]"), int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class EventsSettings(Settings, frozen=True, kw_only=True):
@@ -47,6 +55,24 @@ class MetricsSettings(Settings, frozen=True, kw_only=True):
         host_and_port(self.bind)
 
 
+class ConsoleSettings(Settings, frozen=True, kw_only=True):
+    """The web console is off unless this table is there."""
+
+    bind: str = "127.0.0.1:8477"
+    """Where the console is served. Anywhere but on loopback, it needs a `token`."""
+    token: Annotated[str, Meta(min_length=16, max_length=256, pattern="^[!-~]*$")] | None = None
+    """The secret that opens it: 16 or more ASCII characters, such as from `openssl rand -hex 16`."""
+    hosts: list[str] = []
+    """Names that it answers to beside its addresses and this host's name, such as a proxy's."""
+
+    def __post_init__(self) -> None:
+        if self.token is None and (self.hosts or not is_loopback(host_and_port(self.bind)[0])):
+            raise ValueError("expected a `token`, since other hosts can reach it; try `openssl rand -hex 16`")
+        host_and_port(self.bind)
+        if wrong := [host for host in self.hosts if {":", "/"} & set(host)]:
+            raise ValueError(f"expected `hosts` to be bare names such as `line-3.example`, got `{wrong[0]}`")
+
+
 class StorageSettings(Settings, frozen=True, kw_only=True):
     journal_mb: Megabytes = 4096
     """The journal's quota. Old passes are deleted first, and defects last."""
@@ -61,6 +87,7 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     """The folder of the journal, the evidence and the control socket."""
     events: EventsSettings = EventsSettings()
     metrics: MetricsSettings = MetricsSettings()
+    console: ConsoleSettings | None = None
     storage: StorageSettings = StorageSettings()
     stations: dict[str, Any] = {}
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from inspectd.events import Gap, Result, State, Verdict
+from inspectd.events import Box, Finding, FrameRef, Gap, Result, State, Verdict
 
 SOCKET = "control.sock"
 
@@ -27,6 +27,51 @@ class TriggerRequest(Struct, tag="trigger", kw_only=True):
 
 class ResetRequest(Struct, tag="reset"):
     station: str
+
+
+class PreviewRequest(Struct, tag="preview"):
+    """Answered by a `Preview`, or by `Done` if there is none but the one with the key `after`."""
+
+    station: str
+    after: str | None = None
+
+
+class KeepRequest(Struct, tag="keep"):
+    """Keep the frame of a recent preview as evidence."""
+
+    station: str
+    key: str
+
+
+class ProtectRequest(Struct, tag="protect"):
+    """Exempt an evidence folder from pruning, for good."""
+
+    folder: str
+
+
+class Preview(Struct, tag="picture", kw_only=True):
+    """A frame as it is best seen. Boxes are in pixels of the original, which is `width` by `height`."""
+
+    key: str
+    time: str
+    frame: FrameRef
+    verdict: Verdict
+    reason: str | None
+    chainage_m: float | None
+    findings: list[Finding]
+    finding_count: int
+    unjudged: list[Box]
+    width: int
+    height: int
+    jpeg: bytes
+
+
+class Kept(Struct, tag="kept"):
+    name: str
+
+
+class Done(Struct, tag="done"):
+    pass
 
 
 class Archived(Struct, tag="archived"):
@@ -68,8 +113,8 @@ class DaemonStatus(Struct, tag="daemon", kw_only=True):
     stations: dict[str, StationStatus]
 
 
-Request = StatusRequest | TriggerRequest | ResetRequest
-Reply = DaemonStatus | Triggered | Archived | Refusal
+Request = StatusRequest | TriggerRequest | ResetRequest | PreviewRequest | KeepRequest | ProtectRequest
+Reply = DaemonStatus | Triggered | Archived | Preview | Kept | Done | Refusal
 
 
 @contextmanager

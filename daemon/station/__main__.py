@@ -18,14 +18,27 @@ from inspectd.config import MB
 from inspectd.daemon import config as configuration
 from inspectd.daemon import logs, messages
 from inspectd.daemon.config import StationConfig
-from inspectd.daemon.messages import TICK_S, Conditions, Ended, Fire, Launch, Loaded, Opened, Pulse, Stop
+from inspectd.daemon.messages import (
+    TICK_S,
+    Conditions,
+    Ended,
+    Fire,
+    Launch,
+    Loaded,
+    Look,
+    Opened,
+    Pulse,
+    Stop,
+)
 from inspectd.daemon.station.acquisition import Acquisition
 from inspectd.daemon.station.evidence import EvidenceWriter
 from inspectd.daemon.station.inspector import Inspector
 from inspectd.daemon.station.ledger import Ledger
+from inspectd.daemon.station.preview import Previews
 from inspectd.daemon.station.queue import FrameQueue
 from inspectd.daemon.station.worker import Worker
 from inspectd.daemon.storage.folders import driver_folder, staging_folder
+from inspectd.daemon.storage.sheet import Sheet
 from inspectd.driver import Opening
 from inspectd.errors import InspectdError
 from inspectd.pipeline import Pipeline
@@ -54,8 +67,14 @@ class Station:
         self._ledger = ledger
         self._paused = False
         self._queue = FrameQueue(config.settings.queue_mb * MB)
-        self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger)
-        self._worker = Worker(inspector, self._queue, ledger, self._evidence)
+        blank = Sheet(
+            journal=launch.journal, station=config.name, pipeline=config.pipeline_type, model=pipeline.model
+        )
+        self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger, blank)
+        self._previews = Previews(self._evidence, ledger)
+        self._worker = Worker(
+            inspector, self._queue, ledger, self._evidence, self._previews, config.settings.keep_every
+        )
         self._acquisition = Acquisition(
             config, opening, launch.acquisition, launch.skip_first == "pipeline", self._queue, ledger
         )
@@ -118,6 +137,8 @@ class Station:
                 self._queue.drop_reason = "paused" if paused else "queue_full"
             case Fire() as fire:
                 self._acquisition.fires.append(fire)
+            case Look() as look:
+                self._previews.ask(look)
             case Stop():
                 self._acquisition.stopping.set()
 

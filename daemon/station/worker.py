@@ -1,6 +1,7 @@
 """The thread that runs the pipeline and the tracker, and its replacement when the pipeline hangs."""
 
 import ctypes
+import itertools
 import math
 import threading
 import time
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from inspectd.daemon.station.evidence import EvidenceWriter
 from inspectd.daemon.station.inspector import Inspector
 from inspectd.daemon.station.ledger import Ledger
+from inspectd.daemon.station.preview import Previews
 from inspectd.daemon.station.queue import FrameQueue, Numbered, lose
 from inspectd.events import Gap, Result
 from inspectd.frame import Frame, Lost
@@ -20,7 +22,13 @@ FLUSH_AFTER_S = 0.5
 
 class Worker:
     def __init__(
-        self, inspector: Inspector, queue: FrameQueue, ledger: Ledger, evidence: EvidenceWriter
+        self,
+        inspector: Inspector,
+        queue: FrameQueue,
+        ledger: Ledger,
+        evidence: EvidenceWriter,
+        previews: Previews,
+        keep_every: int,
     ) -> None:
         self.done = threading.Event()
         self.busy_s = 0.0
@@ -29,6 +37,9 @@ class Worker:
         self._queue = queue
         self._ledger = ledger
         self._evidence = evidence
+        self._previews = previews
+        self._keeps = itertools.count()
+        self._keep_every = keep_every
         self._lock = threading.Lock()
         self._judging: Numbered | None = None
         self._abandoned: list[threading.Thread] = []
@@ -88,6 +99,10 @@ class Worker:
                 "pipeline": judged - started,
                 "tracker": time.monotonic() - judged,
             }
+            if isinstance(event, Result) and isinstance(outcome, Inspection):
+                self._previews.newest = newest = event, entry.item, outcome
+                if self._keep_every and next(self._keeps) % self._keep_every == 0:
+                    self._evidence.keep(newest)
         self._report(event, tracked, entry.item.cursor, stage_s)
 
     def _flush(self, tracked: Sequence[Sighting | Unseen]) -> None:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +11,13 @@ from inspectd.errors import InspectdError
 
 JOURNAL = "journal.sqlite"
 EVIDENCE = "evidence"
+KEPT = "kept"
+"""Inside the evidence folder: frames that were kept for review, and not for a defect."""
+REVIEWS = "reviews.sqlite"
+INDEX = "console-index.sqlite"
 HISTORIES = "histories"
 RESERVE = "reserve"
+FRAME_FOLDER = re.compile(r"(?P<number>\d{9,})-(?P<station>[^/]+)-(?P<acquisition>\d+)-(?P<id>\d+)")
 
 
 def driver_folder(state_dir: Path, station: str) -> Path:

@@ -106,7 +106,8 @@ class Storage:
         }
         what = " and ".join(text for text, holds in troubles.items() if holds)
         self.trouble = f"the disk is nearly full, so {what}" if what else None
-        self._metrics.storage(used, self.evidence.bytes_used, min(free, evidence_free), bool(what))
+        evidence = self.evidence.bytes_used + self.evidence.bytes_reviewed
+        self._metrics.storage(used, evidence, min(free, evidence_free), bool(what))
 
     def _give_up_evidence(self) -> bool:
         before = self.evidence.bytes_used

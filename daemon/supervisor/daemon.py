@@ -108,9 +108,8 @@ class Daemon:
         self.ready.set()
 
     def _keeper(self, config: StationConfig) -> Keeper:
-        return Keeper(
-            config, self._config.file.state_dir, self._recorder, self._storage.evidence, self._metrics
-        )
+        state_dir, storage = self._config.file.state_dir, self._storage
+        return Keeper(config, state_dir, storage.journal.id, self._recorder, storage.evidence, self._metrics)
 
     def _launch(self, names: Sequence[str]) -> None:
         if not self._stopping.is_set():
@@ -178,6 +177,11 @@ class Daemon:
                 return self.status()
             case control.TriggerRequest():
                 return control.Triggered(await self._stations[request.station].trigger(request))
+            case control.PreviewRequest() | control.KeepRequest():
+                return await self._stations[request.station].look(request)
+            case control.ProtectRequest():
+                self._storage.evidence.protect(request.folder)
+                return control.Done()
             case control.ResetRequest():
                 async with self._changing:
                     return control.Archived(str(await self._reset(request.station)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import structlog
 
-from inspectd.control import StationStatus, TriggerRequest
+from inspectd.control import KeepRequest, PreviewRequest, Refusal, Reply, StationStatus, TriggerRequest
 from inspectd.daemon import messages
 from inspectd.daemon.clock import now
 from inspectd.daemon.config import StationConfig
@@ -20,6 +20,7 @@ from inspectd.daemon.supervisor.recorder import Recorder
 from inspectd.daemon.supervisor.restarts import Restarts
 from inspectd.daemon.supervisor.tally import Tally
 from inspectd.daemon.supervisor.triggers import Triggers
+from inspectd.daemon.supervisor.viewers import Viewers
 from inspectd.errors import TriggerRefused
 from inspectd.events import Defect, Event, Gap, Result, State, Status
 
@@ -34,6 +35,7 @@ class Keeper:
         self,
         config: StationConfig,
         state_dir: Path,
+        journal: str,
         recorder: Recorder,
         evidence: EvidenceStore,
         metrics: Metrics,
@@ -45,6 +47,7 @@ class Keeper:
         self.hopeless = False
         """It has never run, and its settings are to blame."""
         self._state_dir = state_dir
+        self._journal = journal
         self._recorder = recorder
         self._evidence = evidence
         self._metrics = metrics
@@ -52,6 +55,7 @@ class Keeper:
         self._conditions = Conditions()
         self._process: StationProcess | None = None
         self._triggers = Triggers()
+        self._viewers = Viewers(self.name, evidence, lambda why: metrics.shed(self.name, why, 1))
         self._stopping = asyncio.Event()
         self._announced: Status | None = None
         self._has_run = False
@@ -105,6 +109,11 @@ class Keeper:
             await trigger.done.wait()
         return trigger.outcome if request.wait or isinstance(trigger.outcome, Gap) else None
 
+    async def look(self, request: PreviewRequest | KeepRequest) -> Reply:
+        if self.status.state != "running" or self._process is None:
+            return Refusal(f"the station is {self.status.state}")
+        return await self._viewers.ask(request, self._process.send)
+
     def committed(self, event: Event) -> None:
         self.tally.count(event)
         if isinstance(event, Result | Gap):
@@ -122,6 +131,7 @@ class Keeper:
             base=str(config.base),
             settings=config.settings,
             state_dir=str(self._state_dir),
+            journal=self._journal,
             acquisition=starting.seq,
             checkpoint=books.for_driver(self.checkpoint, config.driver_type),
             skip_first=self._restarts.begin(),
@@ -151,6 +161,8 @@ class Keeper:
                 self._metrics.pulse(self.name, message)
             case messages.Fired():
                 self._triggers.answer(message.refusal)
+            case messages.Seen() | messages.Staged():
+                self._viewers.take(message)
             case messages.Loaded():
                 self.hopeless = False
                 process.silence_limit_s = OPENING_SILENCE_S
