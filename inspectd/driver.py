@@ -54,6 +54,8 @@ class Opening:
     """Whether a stack of images is wanted as one shot."""
     runs: bool = False
     """Whether an array is a run, with a row for each sensor, and is wanted in chunks of bounded length."""
+    unrelated: bool = False
+    """Each file is a run of its own, although a folder's images would otherwise be taken as consecutive."""
     skip_next: bool = False
     """Reading on from the cursor keeps crashing or hanging. The file there is to be `Lost`, unread."""
 

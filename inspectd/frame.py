@@ -10,6 +10,21 @@ Pixels = NDArray[Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Chunk:
+    """Where a frame lies in a run, which has a row for each sensor and a column for each sample."""
+
+    origin: int = 0
+    """How many samples of the run precede it. At 0, a new run begins."""
+    before: Pixels | None = None
+    """The samples that lead up to it. With `after`, they are its overlap with its neighbours."""
+    after: Pixels | None = None
+    chainage_m: Pixels | None = None
+    """The position of each of its own samples, where that is known."""
+    measured: bool = False
+    """Whether an odometer gave the positions. Otherwise they are counted from the start of the run."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Frame:
     """One exposure, or one shot of several. Nobody writes to its pixels once it is made."""
 
@@ -31,6 +46,8 @@ class Frame:
     """The tag of the trigger that it answers, such as a part's serial number."""
     chainage_m: float | None = None
     """Its position along the track or pipe."""
+    chunk: Chunk | None = None
+    """Its place in a run that is too long to be one frame."""
     fault: str | None = None
     """Why it must not be judged, as a short code such as `no_flash`."""
     cursor: bytes | None = None

@@ -29,6 +29,8 @@ class Inspection:
     """The corners of the part, where the pipeline had to find it."""
     images: Mapping[str, Callable[[], Pixels]] = field(default_factory=dict)
     """Named 8-bit grey or RGB pictures, drawn only if they are kept as evidence."""
+    trace: bytes | None = None
+    """What the tracker needs of the pixels, kept small: it may run on a host that does not have them."""
 
     def verdict(self, min_coverage: float) -> Verdict:
         if any(finding.fails for finding in self.findings):

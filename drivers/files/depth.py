@@ -100,10 +100,10 @@ class Series:
         self._records[key] = record
         if len(self._records) > _MAX_SERIES:
             del self._records[next(iter(self._records))]
-        return 0 if _saturates(first) else record.reached
+        return 0 if saturates(first) else record.reached
 
 
-def _saturates(picture: Picture) -> bool:
+def saturates(picture: Picture) -> bool:
     """A dark picture may peak at a ceiling by chance, but not in many pixels."""
     highest = picture.guessed_from
     return highest in _CEILINGS and int(np.count_nonzero(picture.pixels == highest)) > 16

@@ -28,6 +28,8 @@ class Place(NamedTuple):
     """In a video, the packet from which decoding can start again."""
     key_frame: int = 0
     """How many frames precede that packet's."""
+    key_at: tuple[int, int] | None = None
+    """That packet's time stamp and byte position, where it may be sought."""
 
 
 @dataclass(frozen=True, slots=True)
