@@ -1,7 +1,8 @@
 """Scores a pipeline's findings against a labelled set, by box and by frame. It needs no torch."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -9,13 +10,15 @@ import numpy as np
 from inspectd.dataset import Sample, Truth
 from inspectd.events import Box, Finding
 from inspectd.pipeline import PipelineSettings
+from inspectd.pipelines.curves import Curve
 from inspectd.pipelines.inference.model import ModelSettings
+from inspectd.pipelines.plots import Plot
 
 Figures = dict[str, int | float | str | None]
 """A share whose whole is empty is None."""
 
 FAINTEST = 0.01
-"""The threshold at which frames are ranked for the AUC."""
+"""The threshold at which frames are ranked for the AUC, and findings for the precision-recall curve."""
 MIN_OVERLAP = 0.3
 
 
@@ -33,6 +36,17 @@ class Outcome:
         return replace(self, findings=[finding for finding in self.findings if finding.score >= threshold])
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """How one model did on one part of a data set."""
+
+    figures: Figures
+    curve: Curve | None = None
+    """It is plotted, and a threshold for a wanted recall is read from it."""
+    plots: Mapping[str, Plot] = field(default_factory=dict)
+    """Further pictures, each by the stem of its file's name."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evaluator:
     """An entry point in `inspectd.evaluators` names an instance. A label that is not listed is a defect."""
@@ -42,21 +56,28 @@ class Evaluator:
     """Labels that count neither way: finding one is not false, and passing one is no miss."""
 
     def evaluate(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Figures:
+        return self.report(settings, samples).figures
+
+    def report(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Report:
+        """What `inspectd evaluate` calls, and a subclass overrides. `samples` can be iterated only once."""
         pipeline = eager = settings.load()
         if isinstance(settings, ModelSettings):
-            eager = msgspec.structs.replace(settings, threshold=FAINTEST).load()
-        outcomes = []
+            faintest = min(FAINTEST, settings.threshold or FAINTEST)
+            eager = msgspec.structs.replace(settings, threshold=faintest).load()
+        outcomes, ranked = [], []
         for sample in samples:
             frame = sample.frame(settings.takes_shots)
             inspection = pipeline.inspect(frame)
+            faint = (inspection if eager is pipeline else eager.inspect(frame)).findings
             outcome = Outcome(
                 truths=sample.truths,
                 findings=inspection.findings,
-                rank=max((f.score for f in eager.inspect(frame).findings if f.fails), default=0),
+                rank=max((finding.score for finding in faint if finding.fails), default=0),
                 judged=inspection.verdict(settings.min_coverage) != "not_inspectable",
             )
             outcomes.append(outcome)
-        return {"model": pipeline.model, **self.figures(outcomes)}
+            ranked.append(replace(outcome, findings=faint))
+        return Report(figures={"model": pipeline.model, **self.figures(outcomes)}, curve=self.curve(ranked))
 
     def best_threshold(self, outcomes: Sequence[Outcome]) -> float:
         """Where the F1 score by defect is best. Smoothing keeps it from resting on one finding."""
@@ -73,8 +94,7 @@ class Evaluator:
         harmless: list[float] = []
         caught = failed = alarms = defects = found = true = false = 0
         for outcome in outcomes:
-            boxes = [t.box for t in outcome.truths if t.label not in self.harmless | self.doubtful]
-            doubts = [t.box for t in outcome.truths if t.label in self.doubtful]
+            boxes, doubts = self._boxes(outcome.truths)
             failing = [finding.box for finding in outcome.findings if finding.fails]
             hits = sum(any(lies_on(finding, box) for finding in failing) for box in boxes)
             defects += len(boxes)
@@ -106,6 +126,30 @@ class Evaluator:
             "precision": share(true, true + false),
             "false_findings_per_frame": share(false, len(outcomes)),
         }
+
+    def curve(self, outcomes: Sequence[Outcome]) -> Curve | None:
+        """The recall and precision of `figures` at every threshold. None where there is no defect."""
+        found: list[float] = []
+        true: list[float] = []
+        false: list[float] = []
+        for outcome in outcomes:
+            boxes, doubts = self._boxes(outcome.truths)
+            best, on_defects = [-math.inf] * len(boxes), []
+            for finding in (finding for finding in outcome.findings if finding.fails):
+                if hits := [n for n, box in enumerate(boxes) if lies_on(finding.box, box)]:
+                    on_defects.append(finding.score)
+                elif not any(lies_on(finding.box, box) for box in doubts):
+                    false.append(finding.score)
+                for n in hits:
+                    best[n] = max(best[n], finding.score)
+            found += best
+            true += map(min, sorted(best, reverse=True), sorted(on_defects, reverse=True))
+        return Curve.of(found, false, true) if found else None
+
+    def _boxes(self, truths: Sequence[Truth]) -> tuple[list[Box], list[Box]]:
+        """Those of defects, and those that count neither way."""
+        defects = [truth.box for truth in truths if truth.label not in self.harmless | self.doubtful]
+        return defects, [truth.box for truth in truths if truth.label in self.doubtful]
 
 
 def lies_on(finding: Box, truth: Box) -> bool:

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from inspectd.daemon.cli.options import AsJson, Assignments, Method, Model, PipelineArgument, table
 from inspectd.errors import InspectdError
 
+if TYPE_CHECKING:
+    from inspectd.pipeline import PipelineSettings
+    from inspectd.pipelines.training.loop import TrainingSettings
+
 T = TypeVar("T")
-TEST_EVERY = 5
+SOURCES = "an ONNX file, `shipped`, or the model that a TOML configuration runs."
+Station = Annotated[str | None, typer.Option(help="Whose model, if the configuration's stations differ.")]
+FLATTERED = (
+    "This threshold was chosen on the frames that score it, so these figures flatter it.\n"
+    "Give other frames the split `validation`, and it is chosen on those."
+)
 
 
 def simulate(
@@ -24,14 +34,7 @@ def simulate(
     assignments: Assignments = None,
 ) -> None:
     """Write a labelled data set from a simulated instrument."""
-    from inspectd import dataset, plugins
-    from inspectd.settings import parse
-
-    scene = parse(plugins.find("scenes", pipeline), table(assignments))
-    splits = ("train" if number % TEST_EVERY else "test" for number in range(1, count + 1))
-    drawn = zip(splits, scene.examples(seed), strict=False)
-    examples = ((frame, truths, split) for split, (frame, truths) in drawn)
-    dataset.write(folder, _progress(examples, "Simulating", count))
+    _simulate(pipeline, folder, count, seed, table(assignments))
     typer.echo(f"Wrote {count} frames to {folder}")
 
 
@@ -39,19 +42,18 @@ def train(
     pipeline: PipelineArgument,
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Labelled data sets.")],
     out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
+    start: Annotated[str | None, typer.Option("--from", metavar="MODEL", help=f"Fine-tune {SOURCES}")] = None,
+    station: Station = None,
     method: Method = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model on labelled data sets. Their test splits are never opened."""
-    from inspectd import dataset, plugins
-    from inspectd.settings import parse
+    import tempfile
 
-    try:
-        trainer = plugins.find("trainers", pipeline)
-    except ModuleNotFoundError as error:
-        raise InspectdError(f"training needs {error.name}: pip install 'inspectd[train]'") from None
-    settings = parse(trainer, table(assignments, method=method))
+    from inspectd import dataset
+
+    settings = _training(pipeline, table(assignments, method=method), start, station)
     parts = [[sample for sample in dataset.read(folder) if sample.split != "test"] for folder in datasets]
     for folder, samples in zip(datasets, parts, strict=True):
         if not samples:
@@ -59,7 +61,12 @@ def train(
     if out.is_dir():
         raise InspectdError(f"--out {out}: this is a folder; name a file such as {out / pipeline}.onnx")
     out.parent.mkdir(parents=True, exist_ok=True)
-    _show(f"{out} on the validation part", settings.train(parts, out), as_json)
+    with tempfile.TemporaryDirectory(prefix=".rehearsal-", dir=out.parent) as rehearsal:
+        if settings.rehearse:
+            _simulate(pipeline, Path(rehearsal), settings.rehearse, settings.seed, {}, test_every=0)
+            parts.append(dataset.read(Path(rehearsal)))
+        figures = settings.train(parts, out)
+    typer.echo(json.dumps(figures) if as_json else _columns(f"{out} on the validation part", figures))
 
 
 def evaluate(
@@ -71,25 +78,124 @@ def evaluate(
     ] = None,
     method: Method = None,
     model: Model = None,
+    against: Annotated[str | None, typer.Option(metavar="MODEL", help=f"Compare with {SOURCES}")] = None,
+    station: Station = None,
+    recall: Annotated[
+        float | None,
+        typer.Option(min=0.01, max=1, help="Propose a threshold that finds this share of defects."),
+    ] = None,
+    plots: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw precision-recall curves and other plots there.")
+    ] = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a pipeline against a labelled data set."""
-    from inspectd import dataset, plugins
-    from inspectd.pipelines.evaluation import Evaluator
+    from msgspec.structs import replace
 
-    keys = table(assignments, type=pipeline, method=method, model=model)
-    settings = plugins.pipeline_settings(keys, where="")
-    samples = dataset.read(folder)
-    split = split or ("test" if any(sample.split for sample in samples) else "all")
-    samples = [sample for sample in samples if split in ("all", sample.split)]
+    from inspectd import dataset, plugins
+    from inspectd.pipelines import comparison
+    from inspectd.pipelines.evaluation import Evaluator, Report
+
+    if plots and not find_spec("matplotlib"):
+        raise InspectdError("--plots needs matplotlib: pip install 'inspectd[train]'")
+    new, *old = _compared(pipeline, table(assignments, method=method), model, against, station)
+    if recall and not hasattr(new, "threshold"):
+        raise InspectdError(f"--recall: `{pipeline}` has no threshold")
+    everything = dataset.read(folder)
+    split = split or ("test" if any(sample.split for sample in everything) else "all")
+    samples = [sample for sample in everything if split in ("all", sample.split)]
     if not samples:
         raise InspectdError(f"{folder}: no image is in the {split} split; choose another with --split")
-    evaluator = (
+    evaluator: Evaluator = (
         plugins.find("evaluators", pipeline) if pipeline in plugins.names("evaluators") else Evaluator()
     )
-    figures = evaluator.evaluate(settings, _progress(samples, "Evaluating", len(samples)))
-    _show(f"{pipeline} on {folder}", {"split": split, **figures}, as_json)
+
+    def score(settings: PipelineSettings, part: Sequence[dataset.Sample] = samples) -> Report:
+        return evaluator.report(settings, _progress(part, "Evaluating", len(part)))
+
+    reports = [score(settings) for settings in (new, *old)]
+    columns = [{"split": split, **comparison.figures_of(report)} for report in reports]
+    shown: dict[str, object] = {**columns[0], **({"against": columns[1]} if old else {})}
+    texts = [_columns(f"{pipeline} on {folder}", *reversed(columns))]
+    if old and split in ("all", "train"):
+        texts.append("This part is not held back: it flatters a model that was trained on it.")
+
+    proposed = None
+    if recall:
+        apart = [
+            sample for sample in everything if sample.split == "validation" and split in ("test", "train")
+        ]
+        chosen_by = score(new, apart) if apart else reports[0]
+        proposed = comparison.proposal(recall, chosen_by, lambda at: score(replace(new, threshold=at)))
+        source = {"chosen_on": "validation" if apart else split, "scored_on": split}
+        shown["proposal"] = {"wanted_recall": recall, **source, **proposed}
+        texts.append(_columns(f"For a recall of {recall}", source | proposed))
+        if proposed["threshold"] is None:
+            texts.append("No threshold reaches it.")
+        elif not apart:
+            texts.append(FLATTERED)
+    if plots:
+        drawn = comparison.draw(reports, proposed, f"{folder.resolve().name}, {split}", plots)
+        texts.append("\n".join(f"Drew {path}" for path in drawn) or "There is no defect, so nothing to draw.")
+    typer.echo(json.dumps(shown) if as_json else "\n\n".join(texts))
+
+
+def _simulate(
+    pipeline: str, folder: Path, count: int, seed: int, options: Mapping[str, object], test_every: int = 5
+) -> None:
+    from inspectd import dataset, plugins
+    from inspectd.settings import parse
+
+    scene = parse(plugins.find("scenes", pipeline), options)
+    splits = ("test" if test_every and n % test_every == 0 else "train" for n in range(1, count + 1))
+    drawn = zip(splits, scene.examples(seed), strict=False)
+    examples = ((frame, truths, split) for split, (frame, truths) in drawn)
+    dataset.write(folder, _progress(examples, "Simulating", count))
+
+
+def _training(
+    pipeline: str, keys: dict[str, Any], start: str | None, station: str | None
+) -> TrainingSettings:
+    from inspectd import plugins
+    from inspectd.daemon.cli.models import meant
+    from inspectd.settings import parse
+
+    try:
+        trainer: type[TrainingSettings] = plugins.find("trainers", pipeline)
+    except ModuleNotFoundError as error:
+        raise InspectdError(f"training needs {error.name}: pip install 'inspectd[train]'") from None
+    if start is None:
+        if station:
+            raise InspectdError("--station needs --from, with a configuration file")
+        return parse(trainer, keys)
+    running = meant(pipeline, start, station)
+    # What steers both, such as the method, is to be as on the station.
+    shared = set(trainer.__struct_fields__) - {"device", "threads"}
+    keys = {key: value for key, value in running.items() if key in shared} | keys
+    settings = parse(trainer, keys)
+    shipped = settings.shipped()
+    return parse(trainer, {**settings.fine_tuning(), **keys, "start": running.get("model", shipped)})
+
+
+def _compared(
+    pipeline: str, keys: dict[str, Any], model: Path | None, against: str | None, station: str | None
+) -> list[PipelineSettings]:
+    """The settings to score, and any to compare them with. The old model keeps its own threshold."""
+    from inspectd import plugins
+    from inspectd.daemon.cli.models import meant
+
+    own = {"type": pipeline} | ({"model": model} if model else {})
+    if against is None:
+        if station:
+            raise InspectdError("--station needs --against, with a configuration file")
+        return [plugins.pipeline_settings(keys | own, where="")]
+    old = meant(pipeline, against, station)
+
+    def setup(keys: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in keys.items() if key not in ("model", "threshold")}
+
+    return [plugins.pipeline_settings(t, where="") for t in (setup(old) | keys | own, setup(keys) | old)]
 
 
 def _progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
@@ -100,11 +206,16 @@ def _progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
     return track(items, description, total, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _show(title: str, figures: Mapping[str, object], as_json: bool) -> None:
-    if as_json:
-        typer.echo(json.dumps(figures))
-        return
-    typer.echo(title)
-    width = max(map(len, figures))
-    for name, value in figures.items():
-        typer.echo(f"  {name.replace('_', ' '):{width}}  {'–' if value is None else value}")
+def _columns(title: str, *columns: Mapping[str, object]) -> str:
+    """A line for each figure, with its value in each of the `columns`."""
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = [
+        [
+            name.replace("_", " "),
+            *("–" if column.get(name) is None else str(column[name]) for column in columns),
+        ]
+        for name in names
+    ]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, ["", *row], [0, *widths])).rstrip() for row in rows)
+    return "\n".join([title, *lines])

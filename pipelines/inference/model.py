@@ -23,10 +23,13 @@ class ModelSettings(PipelineSettings, frozen=True, kw_only=True):
 
     def runner(self, pipeline: str, shipped: Path) -> Runner:
         """Load `model`, or else the `shipped` file, and check that it was trained for `pipeline`."""
-        runner = Runner(self.model or shipped, self.device, self.threads)
-        if runner.info.pipeline != pipeline:
-            raise ModelError(f"model {self.model}: it is for `{runner.info.pipeline}`, not for `{pipeline}`")
-        return runner
+        return trained_for(pipeline, Runner(self.model or shipped, self.device, self.threads))
+
+
+def trained_for(pipeline: str, runner: Runner) -> Runner:
+    if runner.info.pipeline != pipeline:
+        raise ModelError(f"model {runner.path}: it is for `{runner.info.pipeline}`, not for `{pipeline}`")
+    return runner
 
 
 class ModelPipeline(Pipeline):

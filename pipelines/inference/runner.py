@@ -45,6 +45,7 @@ class Runner:
             content = path.read_bytes()
         except OSError as error:
             raise ModelError(f"model {path}: {error.strerror}") from None
+        self.path = path
         self.name = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:12]}"
         self.provider = CPU
         self.fallback: str | None = None

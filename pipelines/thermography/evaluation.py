@@ -3,13 +3,13 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from inspectd.dataset import Sample
 from inspectd.frame import Pixels
 from inspectd.pipeline import PipelineSettings
-from inspectd.pipelines.evaluation import Evaluator
+from inspectd.pipelines.evaluation import Evaluator, Report
 from inspectd.pipelines.thermography import blobs, contrast, measures, published
 from inspectd.pipelines.thermography.cooling import Cooling, NotInspectable, find_cooling
 from inspectd.pipelines.thermography.labels import DOUBTFUL
@@ -25,7 +25,7 @@ RATIOS = {"global_snr": measures.global_snr, "local_snr": measures.local_snr}
 class SnrEvaluator(Evaluator):
     """Each SNR figure maps a method to its value."""
 
-    def evaluate(self, settings: PipelineSettings, samples: Iterable[Sample]) -> dict[str, Any]:
+    def report(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Report:
         defective: list[Sample] = []
 
         def noted(sample: Sample) -> Sample:
@@ -33,14 +33,15 @@ class SnrEvaluator(Evaluator):
                 defective.append(sample)
             return sample
 
-        figures: dict[str, Any] = super().evaluate(settings, map(noted, samples))
+        report = super().report(settings, map(noted, samples))
+        figures: dict[str, Any] = dict(report.figures)
         rows = [row for sample in defective[:COMPARED_SHOTS] for row in _rows(sample)]
         for ratio in RATIOS:
             pooled = defaultdict(list)
             for method, value in (pair for name, _, row in rows if name == ratio for pair in row.items()):
                 pooled[method].append(value or 0)
             figures[f"median_{ratio}"] = {m: round(statistics.median(v), 2) for m, v in pooled.items()}
-        return figures | {f"{ratio} {place}": row for ratio, place, row in rows}
+        return replace(report, figures=figures | {f"{ratio} {place}": row for ratio, place, row in rows})
 
 
 def enhanced_images(cooling: Cooling, shot: Departures) -> dict[str, Pixels]:

@@ -43,11 +43,17 @@ def export(network: nn.Module, info: ModelInfo, example: Pixels, out: Path) -> N
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         draft = Path(folder, out.name)
         draft.write_bytes(model.SerializeToString())
-        with torch.no_grad():
-            expected = network(inputs).numpy()
-        actual = Runner(draft, "cpu").run(example)[0]
-        if not np.allclose(actual, expected, rtol=TOLERANCE, atol=TOLERANCE):
-            raise ModelError(
-                f"the exported model differs from torch by {np.abs(actual - expected).max():.3g}"
-            )
+        if gap := difference(network, draft, example):
+            raise ModelError(f"the exported model differs from torch by {gap:.3g}")
         draft.replace(out)
+
+
+def difference(network: nn.Module, path: Path, example: Pixels) -> float:
+    """The most by which the file's output differs from the network's, or 0 if that is within tolerance."""
+    with torch.no_grad():
+        expected = network(torch.from_numpy(example)).numpy()
+    actual = Runner(path, "cpu").run(example)[0]
+    if actual.shape != expected.shape:
+        return np.inf
+    is_close = np.allclose(actual, expected, rtol=TOLERANCE, atol=TOLERANCE)
+    return 0 if is_close else float(np.abs(actual - expected).max())

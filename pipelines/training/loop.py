@@ -1,7 +1,7 @@
 """The one training loop, for any network and loss."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +40,18 @@ class TrainingSettings(Settings, frozen=True, kw_only=True):
     """Where to train."""
     threads: Annotated[int, Meta(ge=1, le=256)] | None = None
     """The CPU threads to train on. By default, one for each core."""
+    start: Path | None = None
+    """A model to go on from. `--from` sets it, together with defaults that suit fine-tuning."""
+    rehearse: Annotated[int, Meta(ge=0, le=100_000)] = 0
+    """Frames that the command simulates and adds as the last data set, so that the model does not forget."""
+
+    def shipped(self) -> Path:
+        """The model that ships for this method. A subclass that gives it also honours `start`."""
+        raise SettingsError("this method cannot go on from a model; train it without --from")
+
+    def fine_tuning(self) -> Mapping[str, object]:
+        """The defaults that `--from` puts in place of the fields' own."""
+        return {}
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         """Learn from these samples, none of a test split. Write the model, and return validation figures."""

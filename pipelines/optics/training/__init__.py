@@ -1,15 +1,17 @@
 """Trains either method of `optics`, on simulated sets, a facility's own, or both."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from torch import nn
 
 from inspectd.dataset import DatasetError, Sample
 from inspectd.errors import SettingsError
+from inspectd.pipelines import optics
 from inspectd.pipelines.evaluation import Figures, Outcome
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.optics import Method, OpticsSettings
@@ -21,6 +23,7 @@ from inspectd.pipelines.training.classifier import train_classifier
 from inspectd.pipelines.training.detector import detection_loss
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
+from inspectd.pipelines.training.weights import fold_norms, restore
 
 LOWEST_THRESHOLD = 0.3
 DETECTOR = ModelInfo(
@@ -63,10 +66,16 @@ class OpticsTraining(TrainingSettings, frozen=True, kw_only=True):
     """The examples in a batch. 0 takes 12 crops for the detector, and 500 tiles for `tile-cnn`."""
     learning_rate: Annotated[float, Meta(ge=0, le=1)] = 0
     """The peak of the one-cycle schedule. 0 takes 0.01 for the detector, and 0.003 for `tile-cnn`."""
-    start: Path | None = None
-    """A detector to go on from, such as the shipped one, for half the steps at a tenth of the rate."""
     false_sites: Annotated[float, Meta(ge=0)] = 0.1
     """The false sites in a validation frame that the detector's threshold allows."""
+
+    def shipped(self) -> Path:
+        if self.method != "detector":
+            return super().shipped()
+        return Path(optics.__file__).with_name("optics-detector.onnx")
+
+    def fine_tuning(self) -> Mapping[str, object]:
+        return {"steps": 1500, "rehearse": 200}
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         if self.start:
@@ -91,13 +100,15 @@ class OpticsTraining(TrainingSettings, frozen=True, kw_only=True):
 
     def _train_detector(self, sets: Sequence[Sequence[Sample]], held: Sequence[Sample], out: Path) -> Figures:
         examples = [[crops.prepare(sample, DETECTOR) for sample in part] for part in sets]
-        trained = fit(
-            lambda: network.restored(DETECTOR, self.start) if self.start else network.detector(DETECTOR),
-            lambda rng: crops.batch(examples, self.batch, DETECTOR, rng),
-            detection_loss,
-            self,
-        )
         example = examples[0][0].planes[None]
+
+        def build() -> nn.Module:
+            blank = network.detector(DETECTOR)
+            return fold_norms(restore(blank, self.start, example)) if self.start else blank
+
+        trained = fit(
+            build, lambda rng: crops.batch(examples, self.batch, DETECTOR, rng), detection_loss, self
+        )
         with tempfile.TemporaryDirectory() as folder:
             export(trained, DETECTOR, example, draft := Path(folder, "draft.onnx"))
             pipeline = OpticsSettings(model=draft, device="cpu").load()

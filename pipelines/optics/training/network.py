@@ -1,10 +1,6 @@
 """The two networks: the whole-frame detector, and the paper's tile classifier."""
 
-from pathlib import Path
-
 import msgspec
-import onnx
-import torch
 from torch import nn
 
 from inspectd.pipelines.inference.metadata import ModelInfo
@@ -20,20 +16,6 @@ def detector(info: ModelInfo) -> nn.Module:
     assert maps.bias is not None
     nn.init.constant_(maps.bias[: 4 * len(info.labels)], -4)  # Nearly every cell is empty.
     network.head = nn.Sequential(network.head[0], maps, nn.PixelShuffle(2))
-    return network
-
-
-def restored(info: ModelInfo, path: Path) -> nn.Module:
-    """A detector with the weights of an exported one, whose batch norms were folded into its convolutions."""
-    graph = onnx.load_from_string(path.read_bytes()).graph
-    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    network = detector(info)
-    layers = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
-    for layer, node in zip(layers, (node for node in graph.node if node.op_type == "Conv"), strict=True):
-        layer.weight, layer.bias = (nn.Parameter(torch.tensor(weights[name])) for name in node.input[1:])
-    for block in network.modules():
-        if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm2d):
-            block[1] = nn.Identity()
     return network
 
 

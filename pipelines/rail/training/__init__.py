@@ -1,6 +1,6 @@
 """Trains either rail method, and chooses its threshold on frames that it has not seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +9,17 @@ from msgspec import Meta
 from inspectd.dataset import DatasetError, Sample
 from inspectd.errors import SettingsError
 from inspectd.pipelines.evaluation import Figures
-from inspectd.pipelines.rail import Method
+from inspectd.pipelines.rail import SHIPPED, Method, RailSettings
 from inspectd.pipelines.rail.labels import EVALUATOR
+from inspectd.pipelines.rail.orbitcnn.pipeline import SHIPPED as SHIPPED_ORBITCNN
 from inspectd.pipelines.rail.training.detection import INFO, Course
 from inspectd.pipelines.rail.training.examples import Example, prepare
 from inspectd.pipelines.rail.training.folds import held_groups
 from inspectd.pipelines.rail.training.orbitcnn import Design
 from inspectd.pipelines.training.loop import TrainingSettings, hold_back
+
+REHEARSED = 0.5
+"""The weight of the simulated frames, beside 1 for all the others."""
 
 
 class RailTraining(TrainingSettings, frozen=True, kw_only=True):
@@ -36,13 +40,29 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
     method: Method = "detector"
     """As for the pipeline."""
     orbitcnn: Design = Design()
-    """The network and loss of that method, which always starts from random weights."""
+    """The network and loss of that method, which starts from random weights unless `start` is given."""
+
+    def __post_init__(self) -> None:
+        if self.start and self.pretrain:
+            raise ValueError("`pretrain` starts from random weights, so it cannot go on from a model")
+
+    def shipped(self) -> Path:
+        return SHIPPED_ORBITCNN if self.method == "orbitcnn" else SHIPPED
+
+    def fine_tuning(self) -> Mapping[str, object]:
+        gently = {"steps": 600, "learning_rate": 0.001} if self.method == "orbitcnn" else {}
+        return {"rehearse": 300, **gently}
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
-        weights = self.weights or [1] * len(datasets)
-        if len(weights) != len(datasets):
-            raise SettingsError(f"weights: expected {len(datasets)}, one for each data set")
-        sets = [self._prepare(samples) for samples in datasets]
+        if self.start:
+            RailSettings(method=self.method, model=self.start, device="cpu").load()  # It names a wrong file.
+        own = len(datasets) - bool(self.rehearse)
+        weights = list(self.weights or [1] * own)
+        if len(weights) != own:
+            raise SettingsError(f"weights: expected {own}, one for each data set")
+        weights += [REHEARSED * sum(weights)] * bool(self.rehearse)
+        # Simulated frames show the whole track, whatever the camera of this line shows.
+        sets = [self._prepare(samples, self.head_only and n < own) for n, samples in enumerate(datasets)]
         left_out = sum(map(len, datasets)) - sum(map(len, sets))
         method = self._orbitcnn if self.method == "orbitcnn" else self._detector
         return {"left_out_for_no_rail": left_out, **method(sets, weights, out)}
@@ -52,7 +72,11 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         held = set[str]().union(*folds)
         _check(len(folds) > 0, (example for example in sets[0] if example.sample.group in held))
         course = Course(sets, weights, self)
-        start = course.pretrained(self.pretrain, held) if self.pretrain else course.shipped()
+        start = (
+            course.pretrained(self.pretrain, held)
+            if self.pretrain
+            else course.restored(self.start or SHIPPED)
+        )
         network, outcomes = course.cross_validated(start, folds)
         threshold = EVALUATOR.best_threshold(outcomes)
         if steps := round(self.steps * self.refit):
@@ -67,11 +91,11 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         _check(bool(first and validation), validation)
         return self.orbitcnn.train([first, *sets[1:]], weights, validation, self, out)
 
-    def _prepare(self, samples: Sequence[Sample]) -> list[Example]:
+    def _prepare(self, samples: Sequence[Sample], head_only: bool) -> list[Example]:
         if self.method == "orbitcnn":
-            examples = [e for sample in samples if (e := self.orbitcnn.prepare(sample, self.head_only))]
+            examples = [e for sample in samples if (e := self.orbitcnn.prepare(sample, head_only))]
         else:
-            examples = [e for sample in samples if (e := prepare(sample, INFO.widths[0], self.head_only))]
+            examples = [e for sample in samples if (e := prepare(sample, INFO.widths[0], head_only))]
         if not examples:
             raise DatasetError(f"no rail was found in {samples[0].path}, nor in the frames that go with it")
         return examples

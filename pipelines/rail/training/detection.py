@@ -15,15 +15,15 @@ from inspectd.pipelines.evaluation import FAINTEST, Outcome
 from inspectd.pipelines.inference.detector import Detector, padded
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.inference.runner import Runner
-from inspectd.pipelines.rail import SHIPPED
 from inspectd.pipelines.rail.labels import LABELS
 from inspectd.pipelines.rail.strip import planes, with_roughness
 from inspectd.pipelines.rail.training.crops import Crops
 from inspectd.pipelines.rail.training.examples import Example
-from inspectd.pipelines.rail.training.weights import average, restore
+from inspectd.pipelines.rail.training.weights import average
 from inspectd.pipelines.training.detector import DenseDetector, detection_loss
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit
+from inspectd.pipelines.training.weights import restore
 
 STAGES = ((16, 1), (16, 2), (32, 2), (48, 3))
 HARMLESS_THRESHOLD = 0.45
@@ -52,9 +52,9 @@ class Course:
     weights: Sequence[float]
     settings: TrainingSettings
 
-    def shipped(self) -> nn.Module:
+    def restored(self, path: Path) -> nn.Module:
         batch = Crops(self.sets, self.weights, 64, INFO)(np.random.default_rng(self.settings.seed))[0]
-        return restore(DenseDetector(INFO, STAGES), SHIPPED, batch)
+        return restore(DenseDetector(INFO, STAGES), path, batch)
 
     def pretrained(self, steps: int, held: Collection[str]) -> nn.Module:
         """From random weights, on equal shares of the sets. It sees no group that a fold will hold back."""

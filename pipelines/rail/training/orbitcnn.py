@@ -26,6 +26,7 @@ from inspectd.pipelines.rail.training.examples import Batches, Example, paste, r
 from inspectd.pipelines.rail.training.inception import Network
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit
+from inspectd.pipelines.training.weights import restore
 from inspectd.settings import Settings
 
 MOMENTUM_GAIN = 10
@@ -75,8 +76,13 @@ class Design(Settings, frozen=True, kw_only=True):
         info = self.info
         batches = Pieces(sets, weights, settings.batch, info)
         settings = msgspec.structs.replace(settings, learning_rate=settings.learning_rate / MOMENTUM_GAIN)
-        network = fit(lambda: Network(info, self.width), batches, RecallLoss(self.omega), settings, rmsprop)
-        example = batches(np.random.default_rng(settings.seed))[0][:2]
+        example = batches(np.random.default_rng(settings.seed))[0]
+
+        def build() -> nn.Module:
+            blank = Network(info, self.width)
+            return restore(blank, settings.start, example) if settings.start else blank
+
+        network = fit(build, batches, RecallLoss(self.omega), settings, rmsprop)
         with tempfile.TemporaryDirectory() as folder:
             export(network, info, example, draft := Path(folder, "draft.onnx"))
             defective, sound = _worst_pieces(Classifier(Runner(draft, "cpu")), validation)

@@ -1,19 +1,22 @@
 """Trains the thermography detector, and chooses its threshold on plates that it has not seen."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import numpy as np
 from msgspec import Meta
+from torch import nn
 
 from inspectd.dataset import DatasetError, Sample
 from inspectd.pipelines.evaluation import FAINTEST, Evaluator, Figures, Outcome
 from inspectd.pipelines.inference.detector import Detector, padded
 from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.inference.runner import Runner
+from inspectd.pipelines.thermography import SHIPPED
 from inspectd.pipelines.thermography.labels import DEFECT, DOUBTFUL
 from inspectd.pipelines.thermography.locate import boxes_of, locate
 from inspectd.pipelines.thermography.planes import CHANNELS
@@ -21,6 +24,7 @@ from inspectd.pipelines.thermography.training.examples import Batches, Example, 
 from inspectd.pipelines.training.detector import DenseDetector, detection_loss
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
+from inspectd.pipelines.training.weights import fold_norms, info_of, restore
 
 STAGES = ((16, 1), (32, 2), (32, 2), (48, 2))
 INFO = ModelInfo(
@@ -43,17 +47,32 @@ class ThermographyTraining(TrainingSettings, frozen=True, kw_only=True):
     false_findings: Annotated[float, Meta(ge=0)] = 0.06
     """The threshold is the lowest that gives at most this many false findings a validation plate."""
 
+    def shipped(self) -> Path:
+        return SHIPPED
+
+    def fine_tuning(self) -> Mapping[str, object]:
+        return {"steps": 800, "learning_rate": 0.0005, "rehearse": 150}
+
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
+        if self.start:
+            info_of(self.start, INFO.pipeline)  # It names a wrong file before the shots are read.
         parts = [hold_back(samples, self) for samples in datasets]
-        training, validation = (
-            [example for part in parts for sample in part[side] if (example := prepare(sample))]
-            for side in (0, 1)
-        )
-        if not (training and validation):
+        learnt, held = ([list(filter(None, map(prepare, part[side]))) for part in parts] for side in (0, 1))
+        training, validation = list(chain(*learnt)), list(chain(*held))
+        if not (training and validation and (not self.rehearse or any(learnt[:-1]))):
             raise DatasetError("too few shots show cooling: one is needed to learn from, and one to validate")
-        network = fit(
-            lambda: DenseDetector(INFO, STAGES), Batches(training, self.batch, INFO), detection_loss, self
-        )
+        left_out = sum(map(len, datasets)) - len(training) - len(validation)
+        if self.rehearse:  # Half of the crops are the line's own, however few plates it has.
+            training = list(chain(*learnt[:-1]))
+            training = training * max(len(learnt[-1]) // len(training), 1) + learnt[-1]
+        batches = Batches(training, self.batch, INFO)
+
+        def build() -> nn.Module:
+            blank = DenseDetector(INFO, STAGES)
+            example = batches(np.random.default_rng(self.seed))[0]
+            return fold_norms(restore(blank, self.start, example)) if self.start else blank
+
+        network = fit(build, batches, detection_loss, self)
 
         probe = padded(validation[0].levels[0].planes, INFO)[None]
         with tempfile.TemporaryDirectory() as folder:
@@ -65,7 +84,6 @@ class ThermographyTraining(TrainingSettings, frozen=True, kw_only=True):
             if float(figures["false_findings_per_frame"] or 0) <= self.false_findings:
                 break
         export(network, msgspec.structs.replace(INFO, thresholds=(threshold,)), probe, out)
-        left_out = sum(map(len, datasets)) - len(training) - len(validation)
         return {"threshold": threshold, "left_out_as_not_inspectable": left_out, **figures}
 
 

@@ -11,6 +11,7 @@ from inspectd.pipelines.inference.runner import ModelError, Runner
 from inspectd.pipelines.optics import OpticsSettings
 from inspectd.pipelines.optics.training import DETECTOR, OpticsTraining, crops, network
 from inspectd.pipelines.optics.training.tiles import labelled_tiles
+from inspectd.pipelines.training.weights import fold_norms, restore
 from tests.pipelines.optics.pictures import shot
 
 
@@ -57,7 +58,8 @@ def test_a_facility_trains_a_model_that_loads_for_its_method_alone(tmp_path, met
 def test_training_goes_on_from_exactly_the_shipped_weights():
     shipped = Path(optics.__file__).with_name("optics-detector.onnx")
     batch = np.random.default_rng(0).integers(100, 156, (1, 3, 96, 96), np.uint8)
-    restored = network.restored(DETECTOR, shipped).train()(torch.from_numpy(batch)).detach().numpy()
+    restored = fold_norms(restore(network.detector(DETECTOR), shipped, batch[..., ::-1].copy()))
+    restored = restored.train()(torch.from_numpy(batch)).detach().numpy()
     assert np.allclose(restored, Runner(shipped, "cpu").run(batch)[0], atol=1e-3)
 
 

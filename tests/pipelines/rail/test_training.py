@@ -13,8 +13,8 @@ from inspectd.pipelines.rail import SHIPPED
 from inspectd.pipelines.rail.training import RailTraining
 from inspectd.pipelines.rail.training.detection import INFO, STAGES
 from inspectd.pipelines.rail.training.folds import held_groups
-from inspectd.pipelines.rail.training.weights import restore
 from inspectd.pipelines.training.detector import DenseDetector
+from inspectd.pipelines.training.weights import restore
 
 
 @pytest.fixture(scope="module")

@@ -1,64 +1,23 @@
-"""Labelled data sets: a folder with `images/`, `boxes.csv` and, optionally, `images.csv`."""
+"""The project's own layout: a folder with `images/`, `boxes.csv` and, optionally, `images.csv`."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from inspectd import plugins
-from inspectd.driver import Opening
-from inspectd.errors import InspectdError
+from inspectd.dataset.sample import DatasetError, Sample, Truth, visible_files
+from inspectd.dataset.tables import rows, split_of
 from inspectd.events import Box
-from inspectd.frame import Frame, Lost
-from inspectd.settings import choices
+from inspectd.frame import Frame
 
 BOX_COLUMNS = ("file", "label", "x", "y", "width", "height")
-SPLITS = ("train", "validation", "test")
 NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".txt", ".xlsx", ".xml"}
-
-
-class DatasetError(InspectdError):
-    """A data set cannot be read or written as it is."""
-
-
-@dataclass(frozen=True, slots=True)
-class Truth:
-    """Something that is known to be in a frame."""
-
-    label: str
-    box: Box
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Sample:
-    """One labelled file. Samples of one `group` may show the same thing, so no split parts them."""
-
-    path: Path
-    truths: Sequence[Truth]
-    group: str
-    split: str | None
-
-    def frame(self, shots: bool = False) -> Frame:
-        """Read it through the `files` driver, so that training sees what a station sees."""
-        settings = plugins.driver_settings({"type": "files", "path": self.path})
-        with closing(settings.open(Opening(shots=shots))) as driver:
-            items = filter(None, driver.frames())
-            first, second = next(items, None), next(items, None)
-        if isinstance(first, Lost):
-            raise DatasetError(f"{self.path}: {first.detail or first.reason}")
-        if first is None or second is not None:
-            raise DatasetError(f"{self.path}: expected a file of exactly one frame")
-        return first
 
 
 def read(folder: Path) -> list[Sample]:
     """Every sample of the set. A file with no box is one on which there is nothing to find."""
-    if not (folder / "boxes.csv").is_file():
-        raise DatasetError(f"{folder}: not a data set, because it has no boxes.csv")
     images = folder / "images" if (folder / "images").is_dir() else folder
 
     def locate(where: str, name: str) -> Path:
@@ -69,22 +28,17 @@ def read(folder: Path) -> list[Sample]:
 
     listed: dict[Path, dict[str, str]] = {}
     if (folder / "images.csv").is_file():
-        for where, row in _rows(folder / "images.csv", ["file"]):
-            row["split"] = row.get("split", "").lower()
-            if row["split"] and row["split"] not in SPLITS:
-                raise DatasetError(
-                    f"{where}: unknown split `{row['split']}`; {choices(row['split'], SPLITS)}"
-                )
+        for where, row in rows(folder / "images.csv", ["file"]):
+            row["split"] = split_of(where, row) or ""
             if listed.setdefault(locate(where, row["file"]), row) != row:
                 raise DatasetError(f"{where}: `{row['file']}` is listed twice")
     else:
-        files = (path for path in sorted(images.rglob("[!.]*")) if path.is_file())
-        listed = {path: {} for path in files if path.suffix.lower() not in NOT_IMAGES}
+        listed = {path: {} for path in visible_files(images) if path.suffix.lower() not in NOT_IMAGES}
     if not listed:
-        raise DatasetError(f"{folder}: the data set has no images")
+        return []
 
     truths: dict[Path, list[Truth]] = {path: [] for path in listed}
-    for where, row in _rows(folder / "boxes.csv", BOX_COLUMNS):
+    for where, row in rows(folder / "boxes.csv", BOX_COLUMNS):
         if (path := locate(where, row["file"])) not in truths:
             raise DatasetError(f"{where}: `{row['file']}` is not listed in images.csv")
         if (truth := Truth(row["label"].lower(), _box(where, row))) not in truths[path]:
@@ -123,31 +77,6 @@ def write(folder: Path, examples: Iterable[tuple[Frame, Sequence[Truth], str]]) 
             height, width = pixels.shape[1:3] if shot else pixels.shape[:2]
             images.writerow((name, width, height, number, split))
             boxes.writerows((name, truth.label, *truth.box) for truth in truths)
-
-
-def _rows(path: Path, required: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row under the header, with its place. Spreadsheets choose the separator, and people add titles."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except UnicodeDecodeError:
-        raise DatasetError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
-    header: list[str] = []
-    for separator in ",;\t":
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if set(required) <= set(names := [cell.lower() for cell in cells]):
-                header = names
-            elif header and any(cells):
-                where, row = f"{path}, line {reader.line_num}", dict(zip(header, cells, strict=False))
-                if any(cells[len(header) :]):
-                    raise DatasetError(f"{where}: more cells than the header has")
-                if empty := [column for column in required if not row.get(column)]:
-                    raise DatasetError(f"{where}: `{empty[0]}` is empty")
-                yield where, row
-        if header:
-            return
-    raise DatasetError(f"{path}: expected a header with the columns {', '.join(required)}")
 
 
 def _box(where: str, row: dict[str, str]) -> Box:
