@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # The real data sets, which are not part of the project: see docs/training.md.
 DATA ?= ../shared/data
 
-.PHONY: demo install test test-data test-deploy test-install test-browser test-cluster soak soak-short docs
+.PHONY: demo install test test-data test-deploy test-install test-browser test-cluster soak soak-short bench bench-gpu docs
 
 demo: .venv/.runtime
 	$(BIN)/inspectd demo
@@ -41,6 +41,15 @@ soak: install
 soak-short: install
 	$(BIN)/python -m tests.soak --minutes 1
 
+# The peers need Debian's iproute2, python3-venv, python3-gst-1.0, gir1.2-gst-plugins-base-1.0 and
+# gstreamer1.0-plugins-good.
+bench: install build/peers/.ready
+	unshare -rn sh -c 'ip link set lo up && $(BIN)/python -m benchmarks.peers build/peers.png'
+	$(BIN)/python -m benchmarks.daemon
+
+bench-gpu: install
+	$(BIN)/python -m benchmarks.gpu
+
 docs: install
 	$(BIN)/python -m docs.generate
 
@@ -54,5 +63,10 @@ $(BIN)/pip:
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable ".[cluster,dev,train,$$(deploy/extras)]"
 	touch $@ .venv/.runtime
+
+build/peers/.ready: constraints.txt
+	/usr/bin/python3 -m venv --system-site-packages build/peers
+	build/peers/bin/pip install --quiet --constraint constraints.txt 'pvapy==5.6.*' onnxruntime-gpu pyzmq
+	touch $@
 
 include models.mk

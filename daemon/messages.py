@@ -22,6 +22,7 @@ class Checkpoint(Struct, kw_only=True):
     station: str
     pipeline: str
     driver: str = ""
+    model: str | None = None
     cursor: bytes | None = None
     tracker: bytes | None = None
     acquisition: int | None = None
@@ -47,6 +48,7 @@ class Launch(Struct, kw_only=True):
     checkpoint: Checkpoint
     journal: str = ""
     acquisition: int = 0
+    lanes: int = 1
     skip_first: Literal["driver", "pipeline"] | None = None
     """Who keeps dying of the frame at the cursor, which is to become a gap."""
     open_source: bool = True
@@ -98,7 +100,7 @@ class FirstFrame(Struct, tag=True):
 class Report(Struct, tag=True):
     events: list[Event]
     checkpoint: Checkpoint
-    stage_s: dict[str, float] = {}
+    stage_s: dict[str, list[float]] = {}
     shed: str | None = None
     """Why these defects have no evidence."""
 

@@ -1,7 +1,8 @@
 """Prometheus metrics. Frames are counted from committed events, so the two always agree."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import get_args
 
 from prometheus_client import (
@@ -26,6 +27,9 @@ class Metrics:
         ProcessCollector(registry=self.registry)
         self._by_station: list[Counter | Gauge | Histogram] = []
         self._readings: dict[str, Gauge] = {}
+        self._series = cache(
+            lambda metric, *labels: metric.labels(*labels)
+        )  # `labels` is slow for each frame
 
         self._inspected = self._counter("frames_inspected", "Frames that have a result.", "verdict")
         self._missed = self._counter("frames_missed", "Frames in gaps of known size.", "reason")
@@ -70,6 +74,7 @@ class Metrics:
             metric.labels(station)
 
     def remove_station(self, station: str) -> None:
+        self._series.cache_clear()
         for metric in self._by_station:
             metric.remove_by_labels({"station": station})
 
@@ -77,8 +82,8 @@ class Metrics:
         station = event.station
         match event:
             case Result():
-                self._inspected.labels(station, event.verdict).inc(event.frame.count)
-                self._latency.labels(station).observe(event.latency_ms / 1000)
+                self._series(self._inspected, station, event.verdict).inc(event.frame.count)
+                self._series(self._latency, station).observe(event.latency_ms / 1000)
             case Defect():
                 self._defects.labels(station, event.finding.label).inc()
             case Gap():
@@ -90,9 +95,11 @@ class Metrics:
         for state in get_args(State):
             self._state.labels(station, state).set(state == now)
 
-    def timed(self, station: str, stage_s: Mapping[str, float]) -> None:
-        for stage, seconds in stage_s.items():
-            self._stages.labels(station, stage).observe(seconds)
+    def timed(self, station: str, stage_s: Mapping[str, Sequence[float]]) -> None:
+        for stage, times in stage_s.items():
+            observe = self._series(self._stages, station, stage).observe
+            for seconds in times:
+                observe(seconds)
 
     def loaded(self, station: str, loaded: Loaded) -> None:
         self._model.remove_by_labels({"station": station})

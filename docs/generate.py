@@ -98,6 +98,7 @@ def reference() -> str:
         section("## Top level", config.ConfigFile),
         section("## `[events]`", config.EventsSettings),
         section("## `[metrics]`", config.MetricsSettings),
+        section("## `[console]`", config.ConsoleSettings),
         section("## `[storage]`", config.StorageSettings),
         section("## `[stations.NAME]`", StationSettings),
     ]

@@ -41,6 +41,8 @@ class Journalled(Struct, kw_only=True, tag_field="type", tag=str.lower):
     prev: int = 0
     station: str
     time: str
+    model: str | None = None
+    """The name and hash of the station's model. It is null until the model has loaded."""
 
     @property
     def topic(self) -> str:

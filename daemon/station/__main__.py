@@ -8,6 +8,7 @@ import socket
 import sys
 import threading
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,13 +34,13 @@ from inspectd.daemon.messages import (
 from inspectd.daemon.station.acquisition import Acquisition
 from inspectd.daemon.station.evidence import EvidenceWriter
 from inspectd.daemon.station.inspector import Inspector
+from inspectd.daemon.station.lanes import Lanes
 from inspectd.daemon.station.ledger import Ledger
 from inspectd.daemon.station.preview import Previews
 from inspectd.daemon.station.queue import FrameQueue
-from inspectd.daemon.station.worker import Worker
+from inspectd.daemon.station.reporter import Reporter
 from inspectd.daemon.storage.folders import driver_folder, staging_folder
 from inspectd.daemon.storage.sheet import Sheet
-from inspectd.driver import Opening
 from inspectd.errors import InspectdError
 from inspectd.pipeline import Pipeline
 
@@ -56,10 +57,11 @@ class Station:
     def __init__(self, launch: Launch, config: StationConfig, pipeline: Pipeline, ledger: Ledger) -> None:
         assert launch.state_dir
         state_dir, books = Path(launch.state_dir), ledger.checkpoint
-        opening = Opening(
+        books.model = pipeline.model
+        opening = replace(
+            config.pipeline.opening(),
             folder=driver_folder(state_dir, config.name),
             cursor=books.cursor,
-            shots=config.pipeline.takes_shots,
             skip_next=launch.skip_first == "driver",
         )
         inspector = Inspector(config, pipeline, launch.acquisition, books.tracker)
@@ -72,9 +74,8 @@ class Station:
         )
         self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger, blank)
         self._previews = Previews(self._evidence, ledger)
-        self._worker = Worker(
-            inspector, self._queue, ledger, self._evidence, self._previews, config.settings.keep_every
-        )
+        reporter = Reporter(inspector, ledger, self._evidence, self._previews, config.settings.keep_every)
+        self._lanes = Lanes(launch.lanes, self._queue, inspector.judge, reporter)
         self._acquisition = Acquisition(
             config, opening, launch.acquisition, launch.skip_first == "pipeline", self._queue, ledger
         )
@@ -87,7 +88,7 @@ class Station:
         threading.Thread(target=self._listen, args=(commands,), name="commands", daemon=True).start()
         source.start()
         draining_s = 0.0
-        while not self._worker.done.wait(TICK_S):
+        while not self._lanes.done.wait(TICK_S):
             self._pulse()
             if self._paused:
                 continue
@@ -97,7 +98,7 @@ class Station:
             limit_s = self._settings.frame_limit_s(source.live is not False)
             if self._evidence.overdue(limit_s):
                 return Ended("station_stalled", "the writing of evidence stopped responding")
-            if not self._watch_worker(limit_s):
+            if not self._watch_lanes(limit_s):
                 return Ended("station_stalled", "the tracker stopped responding")
             # A backlog must not keep the station from its camera, which may be back at any moment.
             fault = source.ended if source.ended and source.ended.detail else None
@@ -116,14 +117,14 @@ class Station:
     def _pulse(self) -> None:
         self._ledger.send(Pulse(self._queue.bytes, self._acquisition.readings))
 
-    def _watch_worker(self, limit_s: float) -> bool:
-        worker = self._worker
-        worker.busy_s += TICK_S
-        if worker.busy_s <= limit_s + TICK_S:
+    def _watch_lanes(self, limit_s: float) -> bool:
+        lanes = self._lanes
+        lanes.busy_s += TICK_S
+        if lanes.busy_s <= limit_s + TICK_S:
             return True
-        if worker.give_up(limit_s) and worker.stuck_threads > MOST_STUCK_THREADS:
+        if lanes.give_up(limit_s) and lanes.stuck_threads > MOST_STUCK_THREADS:
             self._acquisition.end(Ended("station_stalled", "the pipeline keeps hanging"))
-        return worker.busy_s <= limit_s + DRAIN_S
+        return lanes.busy_s <= limit_s + DRAIN_S
 
     def _listen(self, commands: BinaryIO) -> None:
         for line in commands:
@@ -150,7 +151,7 @@ def serve(launch: Launch, ledger: Ledger, commands: BinaryIO) -> Ended:
         ledger.send(Loaded(pipeline.model, pipeline.provider, pipeline.fallback))
         if launch.state_dir is None:
             if launch.open_source:
-                with closing(config.driver.open(Opening(shots=config.pipeline.takes_shots))) as driver:
+                with closing(config.driver.open(config.pipeline.opening())) as driver:
                     ledger.send(Opened(driver.description, driver.live))
             return Ended("finished")
         station = Station(launch, config, pipeline, ledger)

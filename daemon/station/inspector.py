@@ -58,6 +58,7 @@ class Inspector:
             gap = Gap(
                 station=self._config.name,
                 time=now(),
+                model=self._pipeline.model,
                 acquisition=self._acquisition,
                 first_id=first,
                 count=count,
@@ -92,6 +93,7 @@ class Inspector:
         return Uninspected(
             station=self._config.name,
             time=now(),
+            model=self._pipeline.model,
             pipeline=self._config.pipeline_type,
             from_m=round(float(tracked.from_m), 3),
             to_m=round(float(tracked.to_m), 3),
@@ -103,6 +105,7 @@ class Inspector:
         return Defect(
             station=self._config.name,
             time=now(),
+            model=self._pipeline.model,
             pipeline=self._config.pipeline_type,
             frame=sighting.ref,
             finding=_plain([sighting.finding])[0],

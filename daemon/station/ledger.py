@@ -35,28 +35,28 @@ class Ledger:
 
     def enter(
         self,
-        event: Result | Gap | None,
+        frames: Sequence[Result | Gap],
         others: Sequence[Event],
         owed: Sequence[Defect],
         cursor: bytes | None,
         tracker: bytes | None,
-        stage_s: dict[str, float],
+        stage_s: dict[str, list[float]],
     ) -> None:
-        """Report a frame, or with None only what the tracker has flushed."""
+        """Report some frames, and what the tracker has completed with them."""
         with self._lock:
             books = self.checkpoint
             books.cursor, books.tracker = cursor or books.cursor, tracker
             books.owed += owed
-            if event is not None:
-                books.next_id += event.frame.count
-                if event.frame.tag in books.triggers:
-                    books.triggers.remove(event.frame.tag)
-            self.send(Report([event, *others] if event else [*others], books, stage_s))
-        if event is not None and not self.accounted.is_set():
+            for ref in (event.frame for event in frames):
+                books.next_id += ref.count
+                if ref.tag in books.triggers:
+                    books.triggers.remove(ref.tag)
+            self.send(Report([*frames, *others], books, stage_s))
+        if frames and not self.accounted.is_set():
             self.accounted.set()
 
     def pay(self, defects: Sequence[Defect], stage_s: dict[str, float], shed: str | None) -> None:
         """Report the defects that have been owed longest."""
         with self._lock:
             del self.checkpoint.owed[: len(defects)]
-            self.send(Report(list(defects), self.checkpoint, stage_s, shed))
+            self.send(Report(list(defects), self.checkpoint, {k: [s] for k, s in stage_s.items()}, shed))

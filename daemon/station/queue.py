@@ -36,22 +36,27 @@ class FrameQueue:
         self._closed = False
         self._waiting: deque[Numbered] = deque()
         self._dropped: deque[Numbered] = deque()  # all older than those waiting
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._waiting or self._dropped)
 
     @property
     def ended(self) -> bool:
-        with self._changed:
-            return self._closed and not self._waiting and not self._dropped
+        with self._lock:
+            return self._closed and not self.waiting
 
     def has_room(self, timeout: float) -> bool:
         """For a source that can wait: whether to read another frame, after waiting up to `timeout`."""
-        with self._changed:
+        with self._lock:
             return self._changed.wait_for(
                 lambda: len(self._waiting) < READ_AHEAD and self.bytes < self._capacity / 2, timeout
             )
 
     def put(self, item: Frame | Lost, *, drop: bool) -> None:
-        with self._changed:
+        with self._lock:
             if self._closed:
                 return
             self._waiting.append(Numbered(self._next_id, item))
@@ -62,8 +67,9 @@ class FrameQueue:
             self._changed.notify_all()
 
     def get(self, timeout: float) -> Numbered | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._dropped or self._waiting or self._closed, timeout)
+        with self._lock:
+            if not self._waiting:
+                self._changed.wait_for(lambda: self.waiting or self._closed, timeout)
             if self._dropped:
                 return self._dropped.popleft()
             if not self._waiting:
@@ -73,12 +79,12 @@ class FrameQueue:
             return self._waiting.popleft()
 
     def drop_all(self, reason: str) -> None:
-        with self._changed:
+        with self._lock:
             while self._waiting:
                 self._drop_oldest(reason)
 
     def close(self) -> None:
-        with self._changed:
+        with self._lock:
             self._closed = True
             self._changed.notify_all()
 

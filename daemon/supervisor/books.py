@@ -28,6 +28,7 @@ def settle(books: Checkpoint, ended: Ended) -> tuple[list[Event], Checkpoint]:
         gap = Gap(
             station=books.station,
             time=now(),
+            model=books.model,
             acquisition=books.acquisition,
             first_id=books.next_id,
             count=None,

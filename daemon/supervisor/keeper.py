@@ -46,6 +46,8 @@ class Keeper:
         self.tally = Tally(self.status)
         self.hopeless = False
         """It has never run, and its settings are to blame."""
+        self.lanes = 1
+        """How many frames its next process may inspect at once."""
         self._state_dir = state_dir
         self._journal = journal
         self._recorder = recorder
@@ -133,6 +135,7 @@ class Keeper:
             state_dir=str(self._state_dir),
             journal=self._journal,
             acquisition=starting.seq,
+            lanes=self.lanes,
             checkpoint=books.for_driver(self.checkpoint, config.driver_type),
             skip_first=self._restarts.begin(),
         )
@@ -215,7 +218,9 @@ class Keeper:
     def _announce(self, state: State, reason: str | None = None) -> Status:
         last = self._announced
         if last is None or (last.state, last.reason) != (state, reason):
-            last = self._announced = Status(station=self.name, time=now(), state=state, reason=reason)
+            last = self._announced = Status(
+                station=self.name, time=now(), model=self.status.model, state=state, reason=reason
+            )
             self.status.state, self.status.reason = state, reason
             self._recorder.add([last])
             self._metrics.state(self.name, state)

@@ -1,6 +1,7 @@
 """The set of stations, which reloads and resets change while the others go on."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable
 
 from inspectd.daemon.config import StationConfig
@@ -8,6 +9,8 @@ from inspectd.daemon.supervisor.keeper import Keeper
 from inspectd.daemon.supervisor.reloading import fingerprint
 from inspectd.errors import InspectdError
 from inspectd.settings import choices
+
+MOST_LANES = 4  # Python's lock leaves little for a fifth thread, and each holds a frame's working memory.
 
 
 class Stations:
@@ -34,6 +37,9 @@ class Stations:
 
     def start(self, config: StationConfig, on_end: Callable[[], None]) -> None:
         keeper = self.keepers[config.name] = self._make(config)
+        share = len(os.sched_getaffinity(0)) // len(self.keepers)
+        for each in self.keepers.values():
+            each.lanes = min(max(share, 1), MOST_LANES)
         self.fingerprints[config.name] = fingerprint(config)
         self._tasks[config.name] = self._group.create_task(keeper.run())
         self._tasks[config.name].add_done_callback(lambda _: on_end())

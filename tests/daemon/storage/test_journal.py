@@ -58,7 +58,7 @@ def test_retention_takes_old_passes_first_and_defects_last_whatever_the_wall_clo
             while batch := journal.prune(quota):
                 pruned.append(batch)
             assert journal.bytes_used <= quota
-            if step == 50:
+            if step == 45:
                 assert {kind for kind, _ in pruned} == {"pass"}
     kept = stored(path)
     assert sum(count for _, count in pruned) == 3600 - len(kept)

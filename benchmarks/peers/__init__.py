@@ -1,0 +1,1 @@
+"""inspectd beside three other ways to run a model on a camera's frames. `make bench` runs it."""
