@@ -11,6 +11,7 @@ from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.rail.head import Head
 from inspectd.pipelines.rail.quality import Stretch, unjudgeable
 from inspectd.pipelines.rail.strip import Strip, mapped, rectify
+from inspectd.pipelines.rail.tracking.grain import grain
 
 
 class RailMethod(ModelPipeline):
@@ -45,4 +46,5 @@ class RailMethod(ModelPipeline):
             unjudged=[strip.box((0, start, width, end)) for start, end, _ in stretches],
             outline=[(x, y) for x, y in mapped((0, 0, 1, 1), head.to_frame()).round(1).tolist()],
             images={"strip": lambda: strip.pixels},
+            trace=grain(strip.pixels),
         )

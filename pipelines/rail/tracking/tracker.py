@@ -10,13 +10,13 @@ from inspectd.events import FrameRef, Gap
 from inspectd.frame import Frame
 from inspectd.pipeline import Inspection
 from inspectd.pipelines.rail.gauge import Gauge
-from inspectd.pipelines.rail.tracking.grain import grain
 from inspectd.pipelines.rail.tracking.odometry import Move, Odometry
 from inspectd.pipelines.rail.tracking.stretches import MEMORY_M, Stretches
 from inspectd.pipelines.rail.tracking.trail import Sight, Trail
 from inspectd.tracker import Sighting, Tracker, Unseen
 
 SETTLE_S = 0.75
+UNTIMED_FPS = 25
 NEAR_M = 0.02
 """Sightings this close along the rail are one defect. More is allowed for what the scale may be off."""
 MEMORY = 64
@@ -47,7 +47,7 @@ class RailTracker(Tracker):
     def see(self, ref: FrameRef, frame: Frame, inspection: Inspection) -> Sequence[Sighting | Unseen]:
         reports = self._begin_run(ref, frame.chainage_m)
         run, gauge = self._run, self._gauge(inspection)
-        odometry, strip = run.odometry, inspection.images.get("strip")
+        odometry = run.odometry
         boxes = {n: gauge.shares(f.box) for n, f in enumerate(inspection.findings) if f.fails and gauge}
         shifts = [
             shift
@@ -57,12 +57,12 @@ class RailTracker(Tracker):
         ]
         nominal_m = gauge.length_m * self._sign if gauge else None
         still = any(abs(shift) < 0.005 for shift in shifts)
-        move = odometry.advance(frame.chainage_m, grain(strip()) if strip else None, nominal_m, still)
+        move = odometry.advance(frame.chainage_m, inspection.trace, nominal_m, still)
         assert odometry.at_m is not None
         if odometry.surveyed and move.overlaps and not odometry.lessons:
             self._vote(shifts, move.step_m / odometry.span_m)
 
-        now_s = frame.captured if frame.media_s is None else frame.media_s
+        now_s = _seconds(ref, frame)
         for trail in run.trails:
             trail.slip_m, trail.unseen = trail.slip_m + move.slip_m, trail.unseen + 1
         sights = {n: Sight(odometry.at_m, *box) for n, box in boxes.items()}
@@ -199,3 +199,10 @@ class RailTracker(Tracker):
         sliver_m = abs(odometry.span_m) * self._doubt
         view = odometry.extent(odometry.at_m, -0.5, 0.5)
         return self._run.stretches.see(view, judged, inspection.reason, sliver_m)
+
+
+def _seconds(ref: FrameRef, frame: Frame) -> float:
+    """Images without times go by their count, so that what is reported does not depend on who reads them."""
+    if frame.media_s is not None:
+        return frame.media_s
+    return ref.id / UNTIMED_FPS if frame.source else frame.captured

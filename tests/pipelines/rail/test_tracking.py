@@ -13,6 +13,7 @@ from inspectd.events import Finding, FrameRef, Gap
 from inspectd.pipeline import Inspection
 from inspectd.pipelines.rail.gauge import Gauge
 from inspectd.pipelines.rail.tracking import RailTracker
+from inspectd.pipelines.rail.tracking.grain import grain as grain_of
 from inspectd.tracker import Sighting, Unseen
 
 WIDTH, HEAD, HEIGHT = 96, 36, 500
@@ -46,8 +47,8 @@ def look(chainage_m, upside_down=False, grain=True, surveyed=True):
         Finding(label="defect", score=0.9, box=box, measures=Gauge(outline, 72, None).measures(box))
         for box in boxes
     ]
-    images = {"strip": lambda: strip} if grain else {}
-    inspection = Inspection(coverage=1, findings=findings, outline=outline, images=images)
+    trace = grain_of(strip) if grain else None
+    inspection = Inspection(coverage=1, findings=findings, outline=outline, trace=trace)
     return frame if surveyed else replace(frame, chainage_m=None), inspection
 
 
