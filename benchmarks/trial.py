@@ -67,9 +67,9 @@ def measure(line: Line, offered: float, seconds: float = MEASURE_S) -> Trial:
         parents = [psutil.Process(pid) for pid in line.pids]
         processes = parents + [child for parent in parents for child in parent.children(recursive=True)]
         listen(SETTLE_S)
-        started, cpu = time.monotonic(), -_cpu_s(processes)
+        started, cpu = time.monotonic(), -cpu_s(processes)
         heard = listen(seconds)
-        elapsed, cpu = time.monotonic() - started, cpu + _cpu_s(processes)
+        elapsed, cpu = time.monotonic() - started, cpu + cpu_s(processes)
         memory = sum(process.memory_full_info().pss for process in processes)
     results = [json.loads(body) for body, _ in heard]
     delays = [1000 * (at - line.captured(result)) for result, (_, at) in zip(results, heard, strict=True)]
@@ -106,5 +106,5 @@ def from_camera(pipeline: dict, camera: dict[str, str], fps: float, **tables) ->
         )
 
 
-def _cpu_s(processes: Sequence[psutil.Process]) -> float:
+def cpu_s(processes: Sequence[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)

@@ -74,7 +74,9 @@ class Station:
         )
         self._evidence = EvidenceWriter(staging_folder(state_dir, config.name), ledger, blank)
         self._previews = Previews(self._evidence, ledger)
-        reporter = Reporter(inspector, ledger, self._evidence, self._previews, config.settings.keep_every)
+        reporter = Reporter(
+            inspector, ledger, self._evidence, self._previews, config.settings.keep_every, launch.careful
+        )
         self._lanes = Lanes(launch.lanes, self._queue, inspector.judge, reporter)
         self._acquisition = Acquisition(
             config, opening, launch.acquisition, launch.skip_first == "pipeline", self._queue, ledger

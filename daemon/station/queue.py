@@ -38,6 +38,7 @@ class FrameQueue:
         self._dropped: deque[Numbered] = deque()  # all older than those waiting
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
+        self._room = threading.Condition(self._lock)
 
     @property
     def waiting(self) -> bool:
@@ -51,7 +52,7 @@ class FrameQueue:
     def has_room(self, timeout: float) -> bool:
         """For a source that can wait: whether to read another frame, after waiting up to `timeout`."""
         with self._lock:
-            return self._changed.wait_for(
+            return self._room.wait_for(
                 lambda: len(self._waiting) < READ_AHEAD and self.bytes < self._capacity / 2, timeout
             )
 
@@ -75,7 +76,8 @@ class FrameQueue:
             if not self._waiting:
                 return None
             self.bytes -= _size(self._waiting[0].item)
-            self._changed.notify_all()
+            if len(self._waiting) <= READ_AHEAD // 2:  # so that the source wakes once for several frames
+                self._room.notify()
             return self._waiting.popleft()
 
     def drop_all(self, reason: str) -> None:

@@ -15,8 +15,9 @@ from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection
 from inspectd.tracker import Sighting, Unseen
 
-HOLD_S = 0.002
-"""How long a camera's result may wait to share its report with those of the frames behind it."""
+# A result may wait to share its report with those of the frames behind it: a file's for the longer time,
+# and a camera's for as long as its frame waited in the queue. Reports then cost least when time is short.
+LEAST_HOLD_S, MOST_HOLD_S = 0.002, 0.05
 
 
 class Reporter:
@@ -27,6 +28,7 @@ class Reporter:
         evidence: EvidenceWriter,
         previews: Previews,
         keep_every: int,
+        careful: bool,
     ) -> None:
         self._inspector = inspector
         self._ledger = ledger
@@ -35,7 +37,8 @@ class Reporter:
         self._keeps = itertools.count()
         self._keep_every = keep_every
         self._held: list[Result | Gap] = []
-        self._held_since = 0.0
+        self._careful = careful
+        self._due = 0.0
         self._cursor: bytes | None = None
         self._stage_s: defaultdict[str, list[float]] = defaultdict(list)
 
@@ -54,12 +57,12 @@ class Reporter:
                 self._previews.newest = newest = event, item, outcome
                 if self._keep_every and next(self._keeps) % self._keep_every == 0:
                     self._evidence.keep(newest)
-        if not self._held:
-            self._held_since = started
+            if not self._held:
+                waited_s = started - item.captured if self._ledger.checkpoint.live else MOST_HOLD_S
+                self._due = judged + min(max(waited_s, LEAST_HOLD_S), MOST_HOLD_S)
         self._held.append(event)
         self._cursor = item.cursor or self._cursor
-        # A file's result is never held, so that a crash is blamed on the right file.
-        if tracked or not (more and self._ledger.checkpoint.live) or now + took_s > self._held_since + HOLD_S:
+        if tracked or self._careful or not more or now + took_s > self._due:
             self._report(tracked)
 
     def flush(self) -> None:

@@ -136,6 +136,7 @@ class Keeper:
             journal=self._journal,
             acquisition=starting.seq,
             lanes=self.lanes,
+            careful=self._restarts.died,
             checkpoint=books.for_driver(self.checkpoint, config.driver_type),
             skip_first=self._restarts.begin(),
         )
@@ -150,7 +151,8 @@ class Keeper:
                         if isinstance(message, Ended):
                             return message
                         self._take(message, process)
-                    await self._recorder.committed()
+                    if self._recorder.failure:
+                        await self._recorder.committed()
         except OSError as error:
             return Ended("station_crashed", f"cannot start the station's process: {error}")
         finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable, Sequence
 
 import structlog
@@ -12,7 +13,7 @@ from inspectd.daemon.servers.events import Publisher
 from inspectd.daemon.storage.space import Storage
 from inspectd.events import Event, Heartbeat, encode
 
-# The least time between two commits. It gathers a busy line's events, and costs a quiet one nothing.
+# The least time from the start of one commit to the next. It gathers a busy line's events.
 GROUP_S = 0.004
 RETRY_S = 0.5
 
@@ -64,6 +65,7 @@ class Recorder:
     async def run(self) -> None:
         while True:
             await self._pending.wait()
+            started = time.monotonic()
             try:
                 self._commit()
             except sqlite3.Error as error:
@@ -74,7 +76,7 @@ class Recorder:
                 self._set_failure(None)
                 # On a full disk, a busy line can use up the reserve between two heartbeats.
                 self._storage.tend() if self._storage.trouble else self._storage.prune()
-            await asyncio.sleep(GROUP_S)
+            await asyncio.sleep(started + GROUP_S - time.monotonic())
 
     def _commit(self) -> None:
         events = self._events

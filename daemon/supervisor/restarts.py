@@ -17,6 +17,8 @@ class Restarts:
     def __init__(self) -> None:
         self.suspect: Culprit | None = None
         """Who has a file source's first frame in hand."""
+        self.died = False
+        """The last process crashed or hung."""
         self._culprits: list[Culprit] = []
         self._failures = 0
         self._started = 0.0
@@ -28,10 +30,10 @@ class Restarts:
 
     def end(self, ended: Ended, progressed: bool) -> float:
         """The seconds until the next start."""
-        died = ended.cause in ("station_crashed", "station_stalled", "source_hung")
+        self.died = ended.cause in ("station_crashed", "station_stalled", "source_hung")
         # A driver that is killed from outside may only have been waiting for a file.
         innocent = self.suspect == "driver" and ended.killed
-        if died and self.suspect and not progressed and not innocent:
+        if self.died and self.suspect and not progressed and not innocent:
             self._culprits = [*self._culprits[-STRIKES:], self.suspect]
         else:
             self._culprits = []

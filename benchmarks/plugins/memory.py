@@ -1,0 +1,32 @@
+"""A driver that plays pickled frames over and over, so that a source costs nothing."""
+
+import itertools
+import pickle
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from inspectd.driver import Driver, DriverSettings
+
+
+class MemorySettings(DriverSettings, frozen=True, kw_only=True):
+    path: Path
+    fps: float | None = None
+    """Without it, frames come as fast as they are taken."""
+
+    def open(self, opening):
+        return Memory(pickle.loads(self.path.read_bytes()), self.fps)
+
+
+class Memory(Driver):
+    description = "frames from memory"
+
+    def __init__(self, frames, fps):
+        self._frames, self._fps, self.live = frames, fps, fps is not None
+
+    def frames(self):
+        start = time.monotonic()
+        for number, frame in enumerate(itertools.cycle(self._frames)):
+            if self._fps:
+                time.sleep(max(start + number / self._fps - time.monotonic(), 0))
+            yield replace(frame, captured=time.monotonic())
