@@ -76,8 +76,8 @@ def row(name: str, folder: Path) -> str:
     one, two, five = served(pipeline, path, 1), served(pipeline, path, 2), served(pipeline, path, 2, 5)
     half = served(pipeline, path, 2, fps=rate / 2)
     return (
-        f"| `{name}` | {rate:.3g}/s | {one.rate / rate:.0%} | {two.rate / rate:.0%} | {two.rate / one.rate:.2f}× "
-        f"| {five.rate / rate:.0%} | {half.p99_ms - p99_ms:+.1f} ms |"
+        f"| `{name}` | {rate:.3g}/s | {one.rate / rate:.0%} | {two.rate / rate:.0%} "
+        f"| {two.rate / one.rate:.2f}× | {five.rate / rate:.0%} | {half.p99_ms - p99_ms:+.1f} ms |"
     )
 
 

@@ -45,7 +45,7 @@ class Contenders:
         self._address = f"tcp://127.0.0.1:{free_ports(1)[0]}"
 
     def inspectd(self, fps: int) -> AbstractContextManager[Line]:
-        pipeline = {"type": "onnx", "model": self._model, "kind": "classifier", "labels": ["good", "bad"]}
+        pipeline = {"type": "onnx", "model": self._model, "task": "classifier", "labels": ["good", "bad"]}
         return from_camera(pipeline | {"harmless": ["good"], "device": "cpu"}, self._camera, fps)
 
     def harvesters(self, fps: int) -> AbstractContextManager[Line]:

@@ -123,6 +123,7 @@ class Lanes:
             self._sharing.clear() if self._sharing.is_set() else self._sharing.set()
 
     def _finish(self) -> None:
+        self._sharing.set()  # The other threads end.
         self._reporter.finish_tracking()
         self.busy_s = -math.inf  # the evidence writer has a limit of its own
         self._reporter.finish_evidence()

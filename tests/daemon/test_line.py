@@ -124,3 +124,11 @@ def test_a_reset_keeps_the_old_history_whether_or_not_the_daemon_runs(tmp_path):
     assert inspectd("reset", "optic", "--config", daemon.config).returncode == 0
     assert sorted(path.read_text() for path in (daemon.state / "histories").iterdir()) == ["2", "3"]
     assert "no history" in inspectd("reset", "optic", "--config", daemon.config).stderr
+
+
+def test_every_event_after_the_model_has_loaded_names_it(tmp_path):
+    fast = station({"fps": 1e5, "count": 300, "side": 512}, {"seconds": 0.002, "defect_every": 1}, queue_mb=1)
+    with Daemon(tmp_path, {"fast": fast}) as daemon:
+        assert daemon.wait() == 0
+    named = {(event["type"], event["model"]) for event in daemon.events()[1:]}
+    assert named == {(kind, "scripted") for kind in ("status", "result", "gap", "defect")}
