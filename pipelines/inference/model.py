@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from inspectd.pipeline import Pipeline, PipelineSettings
-from inspectd.pipelines.inference.runner import Device, ModelError, Runner
+from inspectd.pipelines.inference.runner import Device, ModelError, Runner, Session
 
 
 class ModelSettings(PipelineSettings, frozen=True, kw_only=True):
@@ -35,7 +35,7 @@ def trained_for(pipeline: str, runner: Runner) -> Runner:
 class ModelPipeline(Pipeline):
     """A pipeline that reports its runner's model and provider."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Session) -> None:
         self.model = runner.name
         self.provider = runner.provider
         self.fallback = runner.fallback

@@ -1,5 +1,6 @@
 """Writes a trained network as ONNX, and only if ONNX Runtime agrees with torch."""
 
+import base64
 import io
 import tempfile
 import warnings
@@ -12,13 +13,13 @@ import torch
 from torch import nn
 
 from inspectd.frame import Pixels
-from inspectd.pipelines.inference.metadata import KEY, ModelInfo
+from inspectd.pipelines.inference.metadata import FIRST_STAGE, KEY, ModelInfo
 from inspectd.pipelines.inference.runner import ModelError, Runner
 
 TOLERANCE = 2e-3
 
 
-def export(network: nn.Module, info: ModelInfo, example: Pixels, out: Path) -> None:
+def export(network: nn.Module, info: ModelInfo, example: Pixels, out: Path, first_stage: bytes = b"") -> None:
     """`example` is a batch of real input, on which the two are compared."""
     inputs = torch.from_numpy(example)
     sides = {2: ("height", info.heights), 3: ("width", info.widths)}
@@ -37,7 +38,8 @@ def export(network: nn.Module, info: ModelInfo, example: Pixels, out: Path) -> N
             dynamo=False,
         )
     model = onnx.load_from_string(graph.getvalue())
-    onnx.helper.set_model_props(model, {KEY: msgspec.json.encode(info).decode()})
+    carried = {FIRST_STAGE: base64.b64encode(first_stage).decode()} if first_stage else {}
+    onnx.helper.set_model_props(model, {KEY: msgspec.json.encode(info).decode(), **carried})
 
     # A station may be reading `out`, so it is replaced whole or not at all.
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
