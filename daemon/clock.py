@@ -1,7 +1,14 @@
 """The wall clock, which labels events and decides nothing: order comes from `seq`."""
 
-from datetime import UTC, datetime
+import time
+from functools import lru_cache
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
+    return f"{_spelled(seconds)}.{microseconds:06}Z"
+
+
+@lru_cache(1)
+def _spelled(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

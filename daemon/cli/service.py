@@ -12,6 +12,7 @@ from inspectd.errors import InspectdError
 def run(config: ConfigArgument) -> None:
     """Run the daemon until its sources end or it is told to stop."""
     import asyncio
+    import gc
     import signal
 
     import structlog
@@ -25,7 +26,9 @@ def run(config: ConfigArgument) -> None:
     from inspectd.daemon.supervisor.daemon import Daemon
 
     try:
-        asyncio.run(Daemon(load(config), config.absolute()).run())
+        daemon = Daemon(load(config), config.absolute())
+        gc.freeze()  # A full collection of all that was imported would hold up events.
+        asyncio.run(daemon.run())
     except InspectdError as error:
         structlog.get_logger().error(str(error))
         raise typer.Exit(1) from None

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import os
 import signal
 import socket
@@ -161,6 +162,7 @@ def serve(launch: Launch, ledger: Ledger, commands: BinaryIO) -> Ended:
         if not isinstance(error, InspectdError):
             log.exception("the station cannot start")
         return Ended("misconfigured", logs.describe(error))
+    gc.freeze()  # A full collection of all that was imported would stall a frame for tens of milliseconds.
     return station.run(commands)
 
 

@@ -20,8 +20,8 @@ from inspectd.frame import Frame, Lost
 WAIT_MS = 50
 SOFTWARE_WAIT_MS = 20
 """A trigger is taken only between waits, so it is delayed by up to this. Shorter waits cost idle CPU."""
-GATHER_S = 0.001
-"""Frames that come faster than this are handed over in bursts: waking a thread costs more than a frame."""
+GATHER_S = 0.002
+"""Above four frames in this time, they are handed over in bursts: waking a thread costs more than a frame."""
 MOST_IN_BURST = 32
 PING_S = 0.25
 BUFFERED_S = 0.5
@@ -113,7 +113,7 @@ class Camera(Driver):
     def frames(self) -> Iterator[Frame | Lost | None]:
         stream, triggers = self._start(), self._triggers
         wait_ms = SOFTWARE_WAIT_MS if self.trigger_source == "Software" else WAIT_MS
-        gather = not self.trigger_source and self.period_s < GATHER_S / 2
+        gather = not self.trigger_source and self.period_s < GATHER_S / 4
         heard = pinged = time.monotonic()
         while True:
             if triggers.waiting and triggers.fired is None:

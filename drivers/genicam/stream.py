@@ -13,6 +13,7 @@ from inspectd.drivers.genicam.nodes import VENDOR_ERRORS, Nodes, vendor_errors
 from inspectd.errors import SettingsError, SourceError
 from inspectd.frame import Frame, Lost, Pixels
 
+_EVENT_GET_DATA = (ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
 _TIMEOUT = gentl.GC_ERROR_LIST.GC_ERR_TIMEOUT
 _IMAGE_PAYLOADS = (
     gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_UNKNOWN,
@@ -35,19 +36,21 @@ class Stream:
             self._buffers = {int(buffer._handle): buffer for buffer in acquirer._announced_buffers}
             self._loans = Loans(self._buffers, stream.module.queue_buffer)
             self._tick_s = 1 / (_ask(acquirer.device, "timestamp_frequency") or float("inf"))
-        # The Python binding keeps the GIL while it waits, which would stall inference. ctypes lets it go.
-        self._wait = library.EventGetData
-        self._event = ctypes.c_void_p(int(event))
+        # The Python binding keeps the GIL while it waits, which would stall inference. ctypes lets it go,
+        # except for a look without waiting, where passing it to and fro would cost more than the call.
+        self._wait = ctypes.CFUNCTYPE(*_EVENT_GET_DATA)(("EventGetData", library))
+        self._look = ctypes.PYFUNCTYPE(*_EVENT_GET_DATA)(("EventGetData", library))
+        self._event = int(event)
         self._delivery = (ctypes.c_size_t * 2)()  # EVENT_NEW_BUFFER_DATA: the buffer, and a user's pointer
-        self._room = ctypes.c_size_t()
+        self._room = (ctypes.c_size_t * 1)()
 
     def read(self, timeout_ms: int, tag: str | None = None) -> list[Frame | Lost]:
         """Nothing if no buffer came. Otherwise the frames skipped before it, if any, and then itself."""
         try:
             self._loans.collect()
-            self._room.value = ctypes.sizeof(self._delivery)
-            status = self._wait(
-                self._event, self._delivery, ctypes.byref(self._room), ctypes.c_uint64(timeout_ms)
+            self._room[0] = ctypes.sizeof(self._delivery)
+            status = (self._wait if timeout_ms else self._look)(
+                self._event, self._delivery, self._room, timeout_ms
             )
             if status == _TIMEOUT:
                 return []
