@@ -4,16 +4,19 @@ Simulated frames come from memory. The journal, the tracker and the evidence are
 """
 
 import itertools
+import multiprocessing
 import os
 import pickle
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+import cv2
 import numpy as np
 import psutil
 
@@ -25,7 +28,7 @@ from tests.genicam import replay
 
 PLUGINS = {"PYTHONPATH": str(Path(__file__).with_name("plugins"))}
 FRAME_BYTES, MOST_FRAMES = 200e6, 200
-SECONDS = 6
+SECONDS, IDLE_S = 5, 20
 
 
 @contextmanager
@@ -43,17 +46,24 @@ def scene(name: str) -> list[Frame]:
     return [first, *itertools.islice(frames, int(min(FRAME_BYTES / first.pixels.nbytes, MOST_FRAMES)) - 1)]
 
 
-def bare(pipeline: dict, frames: list[Frame]) -> list[float]:
-    """Seconds for each frame, on one core."""
-    inspect, times = plugins.pipeline_settings(pipeline).load().inspect, []
-    with cores(1):
-        inspect(frames[0])
-        for frame in itertools.cycle(frames):
+def bare(pipeline: dict, path: Path) -> list[float]:
+    """Seconds for each frame, on one thread and with no tracker."""
+    cv2.setNumThreads(1)
+    frames, inspect = pickle.loads(path.read_bytes()), plugins.pipeline_settings(pipeline).load().inspect
+    inspect(frames[0])
+    times = []
+    while sum(times) < SECONDS:
+        for frame in frames:
             started = time.monotonic()
             inspect(frame)
             times.append(time.monotonic() - started)
-            if len(times) % len(frames) == 0 and sum(times) > SECONDS / 2:
-                return times
+    return times
+
+
+def side_by_side(count: int, pipeline: dict, path: Path) -> list[list[float]]:
+    """Bare loops in processes that share nothing. Two show the most that this host's second core can give."""
+    with cores(count), ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(bare, [pipeline] * count, [path] * count))
 
 
 def served(pipeline: dict, path: Path, core_count: int, stations: int = 1, **driver: float) -> Trial:
@@ -69,37 +79,48 @@ def _arrival(result: dict) -> float:
 
 
 def row(name: str, folder: Path) -> str:
-    frames, path, pipeline = scene(name), folder / "frames.pickle", {"type": name, "device": "cpu"}
-    path.write_bytes(pickle.dumps(frames))
-    times = bare(pipeline, frames)
+    path, pipeline = folder / "frames.pickle", {"type": name, "device": "cpu"}
+    path.write_bytes(pickle.dumps(scene(name)))
+    (times,) = side_by_side(1, pipeline, path)
+    pair = sum(1 / np.mean(each) for each in side_by_side(2, pipeline, path))
     rate, p99_ms = len(times) / sum(times), 1000 * np.percentile(times, 99)
     one, two, five = served(pipeline, path, 1), served(pipeline, path, 2), served(pipeline, path, 2, 5)
     half = served(pipeline, path, 2, fps=rate / 2)
     return (
         f"| `{name}` | {rate:.3g}/s | {one.rate / rate:.0%} | {two.rate / rate:.0%} "
-        f"| {two.rate / one.rate:.2f}× | {five.rate / rate:.0%} | {half.p99_ms - p99_ms:+.1f} ms |"
+        f"| {two.rate / one.rate:.2f}× ({pair / rate:.2f}×) "
+        f"| {five.rate / rate:.0%} | {half.p99_ms - p99_ms:+.1f} ms |"
     )
 
 
-def idle_share(folder: Path) -> float:
-    """Of one core, with a camera that waits for its trigger."""
+def idle_shares(folder: Path) -> tuple[float, float]:
+    """Of one core, while a camera waits for its trigger: inspectd's, and the replay producer's own."""
     camera = {"type": "genicam", "producer": replay.producer(), "trigger": "Line0"}
     station = {"driver": camera, "pipeline": {"type": "rail"}}
     with daemon({"a": station}, replay.environment(folder, np.zeros((1, 64, 64)))) as running:
-        pid = running.await_state("a", "running").pid
-        processes = [psutil.Process(running.process.pid), psutil.Process(pid)]
-        before = cpu_s(processes)
-        time.sleep(3 * SECONDS)
-        return (cpu_s(processes) - before) / (3 * SECONDS)
+        process = psutil.Process(running.await_state("a", "running").pid)
+
+        def spent() -> np.ndarray:
+            sensor = process.threads()[-1]  # The producer starts its thread last, and polls in it.
+            return np.array([cpu_s([process, process.parent()]), sensor.user_time + sensor.system_time])
+
+        before = spent()
+        time.sleep(IDLE_S)
+        whole, producer = (spent() - before) / IDLE_S
+    return whole - producer, producer
 
 
 def main(names: list[str]) -> None:
-    print("| pipeline | bare loop | on one core | on two | gain | five stations on two | p99 at half load |")
+    print(
+        "| pipeline | bare loop | on one core | on two | gain (of two bare loops) | five stations | added p99 |"
+    )
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
             print(row(name, Path(folder)), flush=True)
-        print(f"\nIdle: {idle_share(Path(folder)):.1%} of a core")
+        print(
+            "\nIdle: {:.1%} of a core, and {:.1%} in the replay producer".format(*idle_shares(Path(folder)))
+        )
 
 
 if __name__ == "__main__":
