@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[Any]
@@ -18,10 +19,17 @@ class Chunk:
     before: Pixels | None = None
     """The samples that lead up to it. With `after`, they are its overlap with its neighbours."""
     after: Pixels | None = None
-    chainage_m: Pixels | None = None
-    """The position of each of its own samples, where that is known."""
-    measured: bool = False
-    """Whether an odometer gave the positions. Otherwise they are counted from the start of the run."""
+    mm_per_sample: float | None = None
+    odometer_m: Pixels | None = None
+    """The position of each of its own samples. It counts above `mm_per_sample`."""
+
+    def chainage_m(self, x: float) -> float | None:
+        """The position of the frame's column `x`, which may lie in the overlap. None with no scale."""
+        if (odometer := self.odometer_m) is None:
+            return None if self.mm_per_sample is None else (self.origin + x) * self.mm_per_sample / 1000
+        last = len(odometer) - 1
+        beyond = (x - min(max(x, 0), last)) * (odometer[-1] - odometer[0]) / max(last, 1)
+        return float(np.interp(x, np.arange(last + 1), odometer) + beyond)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -15,6 +15,7 @@ from inspectd.drivers.files.stack import ReadSettings, Stack
 from inspectd.frame import Pixels
 
 _BLOCK_VALUES = 2**24
+_CHANNELS = (1, 3, 4)
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def open_npy(path: Path, settings: ReadSettings) -> Iterator[Stack]:
     array = np.lib.format.open_memmap(path, "r")
     shape, dtype, offset, in_rows = array.shape, array.dtype, array.offset, array.flags.c_contiguous
 
-    if not settings.frames_last and in_rows and len(shape) > 2:
+    if not settings.frames_last and in_rows and len(shape) > 2 and shape[2:] not in [(n,) for n in _CHANNELS]:
 
         def rows(span: slice) -> Pixels:
             first, end, _ = span.indices(shape[0])
@@ -104,14 +105,19 @@ def _stack(
 ) -> Stack:
     """`interleaved` frames share their stretch of the file, so that many cost no more to read than one."""
     frames_last = frames_last and len(shape) == 3
-    channels = len(shape) >= 3 and shape[-1] in (1, 3, 4) and not frames_last
+    channels = len(shape) >= 3 and shape[-1] in _CHANNELS and not frames_last
     axes = shape[:-1] if channels else shape
     if len(axes) not in (2, 3) or dtype.kind not in "buif":
         raise Refused(f"an array of {shape} {dtype} is neither an image nor a stack of them", "unsupported")
     height, width = axes[:2] if frames_last else axes[-2:]
-    check_size(height, width)
+
+    def whole(_: int) -> tuple[Pixels, None]:
+        check_size(height, width)
+        return part(slice(None)), None
+
     if len(axes) == 2:
-        return Stack(1, height * width, lambda _: (part(slice(None)), None))
+        return Stack(1, height * width, whole, strip=(shape, lambda span: part((slice(None), span))))
+    check_size(height, width)
     length = shape[-1] if frames_last else shape[0]
     step = max(1, _BLOCK_VALUES * length // max(1, math.prod(shape))) if interleaved else 1
 

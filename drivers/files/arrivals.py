@@ -22,8 +22,8 @@ SWEEP_SHARE = 0.002  # Of one core. Sweeps find what notices miss, such as files
 class Arrivals:
     """The files that are beneath `root` at the start."""
 
-    def __init__(self, root: str, intake: Intake) -> None:
-        self._root, self._intake = root, intake
+    def __init__(self, root: str, intake: Intake, runs: bool = False) -> None:
+        self._root, self._intake, self._runs = root, intake, runs
         self._seen: dict[str, Stamp] = {}
 
     def scan(self) -> Iterator[None]:
@@ -58,7 +58,7 @@ class Arrivals:
     def _admit(self, files: dict[str, Stamp]) -> Iterator[None]:
         keys = {}
         for path, stamp in files.items():
-            wanted = path == self._root or holds_images(path)
+            wanted = path == self._root or holds_images(path, self._runs)
             if wanted and not self._intake.knows(path, stamp):
                 keys[path] = natural(path)
             yield None
@@ -70,9 +70,11 @@ class Arrivals:
 class HotFolder(Arrivals):
     """The files that are beneath `root`, and all that come later."""
 
-    def __init__(self, root: str, intake: Intake, settle_s: float, by_folder: bool) -> None:
+    def __init__(
+        self, root: str, intake: Intake, settle_s: float, by_folder: bool, runs: bool = False
+    ) -> None:
         """With `by_folder`, a folder's files are admitted together, once all of them have settled."""
-        super().__init__(root, intake)
+        super().__init__(root, intake, runs)
         self._settle_s, self._by_folder = settle_s, by_folder
         self._folder = Path(root)
         self._identity = self._identify()
@@ -190,7 +192,7 @@ class HotFolder(Arrivals):
     def _count_rewrite(self, path: str, now: float) -> None:
         if now >= self._rewritten.setdefault(path, now) + PATIENCE * self._settle_s:
             self._rewritten[path] = now
-            if holds_images(path):
+            if holds_images(path, self._runs):
                 self._overwritten.append(path)
 
     def _stop_awaiting(self, path: str) -> None:

@@ -1,5 +1,6 @@
 """Reads the files on the intake list in turn, and gives each frame and gap its source and cursor."""
 
+import math
 import os
 import sqlite3
 import time
@@ -18,6 +19,7 @@ from inspectd.drivers.files.arrivals import TICK_S, Arrivals, HotFolder
 from inspectd.drivers.files.depth import Series, deepened, series_name
 from inspectd.drivers.files.folder import beneath, natural, parent, printable, stamp_of
 from inspectd.drivers.files.intake import Cursor, Entry, Intake
+from inspectd.drivers.files.joining import Joiner
 from inspectd.drivers.files.picture import Damage, Picture, Place
 from inspectd.drivers.files.shots import Shot
 from inspectd.drivers.files.stack import ReadSettings
@@ -40,6 +42,8 @@ class FilesSettings(ReadSettings, frozen=True, kw_only=True):
     """How long a file in a watched folder must stay unchanged to count as whole."""
     fps: Annotated[float, Meta(gt=0, le=1e9)] = 30.0
     """Gives a shot its frame times, where its file holds none."""
+    consecutive: bool | None = None
+    """Whether the files of a folder are parts of one run. Unset, a station takes images so, and no others."""
 
     def open(self, opening: Opening) -> Driver:
         return Files(self, opening, by_folder=opening.shots)
@@ -69,8 +73,13 @@ class Files(Driver):
     def frames(self) -> Items:
         self._running = self._run()
         alive_at, cursor = 0.0, self._opening.cursor
+        items: Items = self._running
+        if self._opening.runs:
+            patience_s = 3 * self._settings.settle_s if self._settings.watch else math.inf
+            reach = self._cursor.reach if self._cursor else None
+            items = Joiner(self._family, reach, Cursor.noting, patience_s).join(items)
         try:
-            for item in self._running:
+            for item in items:
                 if item is not None:
                     yield item if item.cursor else replace(item, cursor=cursor)
                     cursor = item.cursor or cursor
@@ -89,19 +98,26 @@ class Files(Driver):
         if self._running:
             self._running.close()
 
+    def _family(self, path: str) -> str | None:
+        """What the consecutive files of one run share."""
+        if (consecutive := self._settings.consecutive) is None:
+            consecutive = not self._opening.unrelated and formats.kind_by_name(path) in ("still", "tiff")
+        return parent(path).removeprefix(printable(self._root)) if consecutive else None
+
     def _run(self) -> Generator[Frame | Lost | None]:
         settings, opening = self._settings, self._opening
         with closing(Intake(opening.folder, self._root, self._cursor, keep_unread=settings.watch)) as intake:
             self._intake = intake
             if not settings.watch or (self._cursor and not opening.folder):
-                yield from Arrivals(self._root, intake).scan()
+                yield from Arrivals(self._root, intake, opening.runs).scan()
             if self._cursor and not opening.folder:
                 yield from self._resume_by_name(self._cursor)
             if not settings.watch:
                 while entry := intake.peek():
                     yield from self._next(entry)
                 return
-            with closing(HotFolder(self._root, intake, settings.settle_s, self._by_folder)) as self._hot:
+            hot = HotFolder(self._root, intake, settings.settle_s, self._by_folder, opening.runs)
+            with closing(hot) as self._hot:
                 yield from self._hot.scan()
                 while True:
                     self._skip_next &= intake.peek() is not None  # A file that comes later is innocent.
@@ -146,12 +162,18 @@ class Files(Driver):
             raise SourceError(f"{printable(self._root)} has gone away")
         if not self._intake.take(entry, stamp) and stamp and (self._hot or start.frames):
             return iter([Damage("it was overwritten before it was inspected", start, reason="removed")])
-        return formats.read(Path(entry.path), self._settings, start)
+        return formats.read(Path(entry.path), self._settings, start, self._opening.runs)
 
     def _frames(self, entry: Entry) -> Items:
         start = self._intake.start.get(entry.row, Place())
         first = not start.frames
-        if first and self._hot and (yield from formats.ends_early(Path(entry.path), self._settings)):
+        may_grow = self._hot and not (self._opening.runs and formats.is_single(entry.path))
+        if (
+            first
+            and self._hot
+            and may_grow
+            and (yield from formats.ends_early(Path(entry.path), self._settings))
+        ):
             if self._hot.doubt([entry]):
                 return
             first = False
@@ -161,7 +183,7 @@ class Files(Driver):
             if item is None:
                 yield None
                 continue
-            if isinstance(item, Picture):
+            if isinstance(item, Picture) and not item.chunk:
                 if reach is None:
                     reach = yield from self._series.reach(entry.path, item, self._neighbours(entry))
                 item = deepened(item, reach)
@@ -240,7 +262,8 @@ def _delivery(path: str, item: Picture | Damage, cursor: bytes) -> Frame | Lost:
         full_scale=item.full_scale,
         source=printable(path),
         media_s=item.time_s,
-        fault=_fault(item.pixels),
+        chunk=item.chunk,
+        fault=None if item.chunk else _fault(item.pixels),
         cursor=cursor,
     )
 
@@ -253,6 +276,6 @@ def _lost(path: str, damage: Damage, count: int, cursor: bytes) -> Lost:
 def _fault(pixels: Pixels) -> str | None:
     """No comparison with NaN is true, so a pipeline would find no defect in it.
 
-    Shots are exempt: infrared exports mark dead pixels so, and thermography allows for them.
+    Shots and runs are exempt: their exports mark dead readings so, and their pipelines allow for them.
     """
     return "not_finite" if pixels.dtype.kind == "f" and not np.isfinite(pixels).all() else None

@@ -7,10 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-from inspectd.drivers.files import arrays, infrec
+from inspectd.drivers.files import arrays, infrec, samples
 from inspectd.drivers.files.depth import steadied
 from inspectd.drivers.files.picture import Damage, Picture, Place, Refused
-from inspectd.drivers.files.stack import ReadSettings, damage
+from inspectd.drivers.files.runs import CHUNK_SAMPLES, chunks, column_blocks, each_a_run
+from inspectd.drivers.files.stack import ReadSettings, Stack, damage
 
 _SUFFIXES = {
     "still": "avif bmp dib gif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm webp",
@@ -70,13 +71,15 @@ def is_single(name: str) -> bool:
     return kind_by_name(name) in ("still", "table")
 
 
-def holds_images(path: str) -> bool:
+def holds_images(path: str, runs: bool = False) -> bool:
     """Whether a file in a folder must become frames or a gap."""
     kind = kind_by_name(path)
     if kind not in (None, "table"):
         return True
     try:
         head = _head(Path(path), 2**16)
+        if runs and kind == "table" and (b"\0" in head or samples.holds_samples(path)):
+            return True
     except OSError:
         return kind is not None or Path(path).is_dir()
     if kind is None:
@@ -111,20 +114,39 @@ def reader(path: Path) -> Callable[[Path, ReadSettings], AbstractContextManager[
     return others.get(str(kind), infrec.open_stack)
 
 
-def read(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture | Damage | None]:
+def read(
+    path: Path, settings: ReadSettings, start: Place, runs: bool = False
+) -> Iterator[Picture | Damage | None]:
     """What follows `start` in a file. No fault of the file raises, and no file yields nothing."""
     place = start
     try:
-        with reader(path)(path, settings) as recording:
-            for item in steadied(recording.pictures(start, settings.bits)):
-                place = place if item is None else item.place
-                yield item
+        for item in (_chunks if runs else _pictures)(path, settings, start):
+            place = place if item is None else item.place
+            yield item
         if not place.frames:
             raise Refused("it holds no frames")
     except ImportError:  # A broken installation is no fault of the file.
         raise
     except Exception as error:
         yield damage(error, place, f"from frame {place.frames} on: " if place.frames else "")
+
+
+def _pictures(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture | Damage | None]:
+    with reader(path)(path, settings) as recording:
+        yield from steadied(recording.pictures(start, settings.bits))
+
+
+def _chunks(path: Path, settings: ReadSettings, start: Place) -> Iterator[Picture | Damage | None]:
+    if (opener := reader(path)) is infrec.open_stack:
+        yield from chunks(samples.sample_blocks(path, settings), CHUNK_SAMPLES, start, settings)
+        return
+    with opener(path, settings) as recording:
+        if isinstance(recording, Stack) and recording.strip:
+            yield from chunks(column_blocks(*recording.strip), CHUNK_SAMPLES, start, settings)
+            return
+        alone = recording.length == 1
+        pictures = recording.pictures(Place() if alone else start, settings.bits)
+        yield from each_a_run(pictures, start, settings, alone=alone)
 
 
 def ends_early(path: Path, settings: ReadSettings) -> Generator[None, None, bool]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from inspectd.drivers.files.folder import Stamp, beneath
+from inspectd.drivers.files.joining import Reach
 from inspectd.drivers.files.picture import Place
 
 _KEPT_ROWS = 100_000  # Rows outlive their files by more than a station can have read and not committed.
@@ -36,6 +37,11 @@ class Cursor(NamedTuple):
     path: bytes
     place: Place | None
     """None once the file has been read to its end."""
+    reach: Reach | None = None
+
+    @staticmethod
+    def noting(data: bytes, reach: Reach) -> bytes:
+        return msgspec.msgpack.encode(msgspec.msgpack.decode(data, type=Cursor)._replace(reach=reach))
 
     @staticmethod
     def decode(data: bytes | None) -> "Cursor | None":

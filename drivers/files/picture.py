@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspectd.frame import Pixels
+from inspectd.frame import Chunk, Pixels
 
 MAX_PIXELS = 200_000_000  # The largest area sensors have 151 million.
 
@@ -30,6 +30,8 @@ class Place(NamedTuple):
     """How many frames precede that packet's."""
     key_at: tuple[int, int] | None = None
     """That packet's time stamp and byte position, where it may be sought."""
+    samples: int = 0
+    """In a run, the samples that its frames have covered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Picture:
     time_s: float | None = None
     guessed_from: float | None = None
     """The highest value known, where nothing else told the full scale."""
+    chunk: Chunk | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -28,6 +28,12 @@ class ReadSettings(DriverSettings, frozen=True, kw_only=True):
     """Which dataset of an HDF5 file holds the images, where several could."""
     frames_last: bool = False
     """NumPy and HDF5 stacks are H×W×N, not N×H×W."""
+    mm_per_sample: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    """The travel from one sample of a run to the next, where the file has no odometer."""
+    odometer: str | Annotated[int, Meta(ge=1)] | None = None
+    """The name or number of a CSV run's odometer column. Unset, one such as `distance_m` is looked for."""
+    odometer_unit: Literal["m", "mm", "cm", "km", "ft", "in"] | None = None
+    """That column's unit, where its name does not end in one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,8 @@ class Stack:
     read: Callable[[int], tuple[Pixels, float | None]]
     """An image by its index, with the full scale that the file declares for it."""
     times_s: Pixels | None = None
+    strip: tuple[tuple[int, ...], Callable[[slice], Pixels]] | None = None
+    """The shape of a lone image that can be read a few columns at a time, and how."""
 
     def pictures(self, start: Place, bits: int | None) -> Iterator[Picture | Damage | None]:
         stack_peak = None

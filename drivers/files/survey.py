@@ -20,33 +20,33 @@ def survey(root: str, settings: ReadSettings, watch: bool, opening: Opening) -> 
     try:
         if Path(root).is_dir():
             os.scandir(root).close()
-            return None if watch else _count(root, settings, resuming)
+            return None if watch else _count(root, settings, resuming, opening.runs)
         Path(root).stat()
         if watch:
             raise Refused("`watch` needs a folder")
         if stamp_of(root) is None:
             raise Refused("this is a pipe or a device, not a file")
-        _check_format(root)
-        return None if resuming else formats.length(Path(root), settings)
+        _check_format(root, opening.runs)
+        return None if resuming or opening.runs else formats.length(Path(root), settings)
     except (OSError, Refused) as error:
         raise SourceError(printable(f"{root}: {getattr(error, 'strerror', error)}")) from None
 
 
-def _check_format(path: str) -> None:
+def _check_format(path: str, runs: bool) -> None:
     try:
         formats.reader(Path(path))
     except Refused as error:
         if error.reason == "unsupported":
             raise
-    if not formats.holds_images(path):
+    if not runs and not formats.holds_images(path):
         raise Refused("this is not an image, nor an InfReC export with its `y/x` header row")
 
 
-def _count(root: str, settings: ReadSettings, resuming: bool) -> int | None:
+def _count(root: str, settings: ReadSettings, resuming: bool, runs: bool) -> int | None:
     total, found, deadline = 0, False, time.monotonic() + _COUNTING_S
     for path in walk(root):
-        if stamp_of(path) and formats.holds_images(path):
-            if resuming or (found and time.monotonic() > deadline):
+        if stamp_of(path) and formats.holds_images(path, runs):
+            if resuming or runs or (found and time.monotonic() > deadline):
                 return None
             if (length := formats.length(Path(path), settings)) is None:
                 return None
