@@ -1,15 +1,18 @@
 """Events and stations as a person reads them on a terminal. Nothing here is taken as markup."""
 
+from __future__ import annotations
+
 from collections import Counter
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Group
-from rich.table import Table
-from rich.text import Text
-
-from inspectd.control import DaemonStatus
 from inspectd.events import Defect, Event, Gap, Result, Status, Uninspected
+
+if TYPE_CHECKING:  # Output that goes to no terminal is spared loading rich.
+    from rich.console import Group
+    from rich.text import Text
+
+    from inspectd.control import DaemonStatus
 
 STYLES = {
     **dict.fromkeys(("pass", "running", "finished"), "green"),
@@ -21,7 +24,7 @@ MOST_MEASURES = 4
 
 def printable(text: str) -> str:
     """A file name or a tag cannot send commands to the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def headline(event: Event) -> tuple[str, str]:
@@ -53,6 +56,8 @@ def headline(event: Event) -> tuple[str, str]:
 
 
 def line(event: Event) -> Text:
+    from rich.text import Text
+
     word, rest = headline(event)
     where = (
         ()
@@ -69,6 +74,11 @@ def line(event: Event) -> Text:
 
 
 def stations(status: DaemonStatus) -> Group:
+    from rich import box
+    from rich.console import Group
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
     for name in ("station", "state", "on"):
         table.add_column(name, no_wrap=True)

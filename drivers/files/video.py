@@ -2,21 +2,25 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import cast
 
 import av
 import av.logging
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
-from inspectd.drivers.files.demuxer import Demuxer, Packet
+from inspectd.drivers.files.demuxer import Demuxer, Packet, precedes
 from inspectd.drivers.files.depth import scaled
 from inspectd.drivers.files.picture import MAX_PIXELS, Damage, Picture, Place, Refused, check_size, tidy
 from inspectd.drivers.files.stack import ReadSettings
 from inspectd.frame import Pixels
+
+_PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
 
 
 class Video:
@@ -43,7 +47,7 @@ class Video:
 
     def pictures(self, start: Place, bits: int | None) -> Iterator[Picture | Damage | None]:
         place = start
-        for item in self.decode(self._demuxer.packets(), start, bits):
+        for item in self.decode(self._demuxer.packets(start.key_at), start, bits):
             if item is not None and item.place.frames > start.frames:
                 place = item.place
                 yield item
@@ -54,6 +58,9 @@ class Video:
                 f"the video is cut off, or lacks frames: {place.frames} of {place.frames + missing} are there"
             )
             yield Damage(detail, Place(place.frames + missing), missing)
+
+    def cuts(self, step: int) -> list[Place]:
+        return self._demuxer.cuts(step)
 
     def ends_early(self) -> Generator[None, None, bool]:
         cut = False
@@ -66,8 +73,8 @@ class Video:
         self, packets: Iterable["Packet | None"], start: Place, bits: int | None
     ) -> Iterator[Picture | Damage | None]:
         """Frames from the key frame at `start` on. Damage spreads, so it lasts until the next key frame."""
-        frames, restart = start.key_frame, start[1:]
-        number = -1
+        frames, restart = start.key_frame, (start.key_packet, start.key_frame)
+        number = start.key_packet - 1 if start.key_at else -1
         keys: dict[int | None, int] = {}  # The numbers of key packets still in the decoder, by their time.
         held: list[av.VideoFrame] = []  # B frames draw on the frame after them, so they await its check.
         broken, resumed, key_pts, before_key = True, start.key_packet > 0, None, 0
@@ -86,12 +93,12 @@ class Video:
                     continue
                 self._decoder.flush_buffers()
                 broken, key_pts, before_key = False, packet.pts, number
-            elif before_key and not packet.is_discard and _precedes(packet.pts, key_pts):
+            elif before_key and not packet.is_discard and precedes(packet.pts, key_pts):
                 before_key += 1
             decoded = None if packet.is_corrupt else self._frames_after(None if ended else packet)
             broken, decoded = decoded is None, decoded or []
             for frame in decoded:
-                if before_key and _precedes(frame.pts, key_pts):
+                if before_key and precedes(frame.pts, key_pts):
                     continue  # It draws on frames from before the key frame.
                 if broken := frame.is_corrupt:
                     break
@@ -138,9 +145,9 @@ class Video:
         depth = max(8, *(component.bits for component in layout.components))
         if layout.name.startswith("gray") and depth <= 16:
             order = "u1" if depth == 8 else ">u2" if layout.is_big_endian else "<u2"
-            plane = frame.planes[0]
-            rows = np.frombuffer(cast(bytes, plane), order).reshape(plane.height, -1)[:, : plane.width]
-            return rows[:: -1 if plane.line_size < 0 else 1].copy(), (1 << depth) - 1 if depth < 16 else None
+            return _plane(frame, 0, order).copy(), (1 << depth) - 1 if depth < 16 else None
+        if layout.name in _PLANAR and all(_is_neutral(_plane(frame, n)) for n in (1, 2)):
+            return cv2.LUT(_plane(frame, 0), _greys(layout.name, frame.colorspace, frame.color_range)), None
         if depth > 8:
             return self._converter.reformat(frame, format="rgb48le").to_ndarray(), (1 << 16) - 1
         return self._converter.reformat(frame, format="rgb24").to_ndarray(), None
@@ -152,15 +159,31 @@ def open_video(path: Path, settings: ReadSettings) -> Iterator[Video]:
         yield Video(container)
 
 
+def _plane(frame: av.VideoFrame, index: int, dtype: str = "u1") -> Pixels:
+    plane = frame.planes[index]
+    rows = np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)[:, : plane.width]
+    return rows[:: -1 if plane.line_size < 0 else 1]
+
+
+def _is_neutral(chroma: Pixels) -> bool:
+    return bool(chroma[0, 0] == 128) and cv2.minMaxLoc(chroma)[:2] == (128, 128)
+
+
+@cache
+def _greys(layout: str, colorspace: int, color_range: int) -> Pixels:
+    """What FFmpeg makes of each luma without colour. It spares a grey camera's video the way through RGB."""
+    ramp = av.VideoFrame(256, 2, layout)
+    ramp.colorspace, ramp.color_range = colorspace, color_range
+    for index, values in enumerate((np.arange(256), 128, 128)):
+        _plane(ramp, index)[:] = values
+    return ramp.reformat(format="rgb24").to_ndarray()[0, :, 1].copy()
+
+
 def _then_flush(packets: Iterable["Packet | None"]) -> Iterator["Packet | None"]:
     yield from packets
     yield av.Packet()
 
 
-def _precedes(pts: int | None, other: int | None) -> bool:
-    return pts is not None and other is not None and pts < other
-
-
-def _damage(first: int, end: int, restart: tuple[int, ...]) -> Damage:
+def _damage(first: int, end: int, restart: tuple[int, int]) -> Damage:
     detail = f"frame {first} is corrupt" if end - first == 1 else f"frames {first} to {end - 1} are corrupt"
     return Damage(detail, Place(end, *restart), end - first)

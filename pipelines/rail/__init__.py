@@ -14,7 +14,6 @@ from inspectd.pipelines.inference.model import ModelSettings
 from inspectd.pipelines.rail.head import Head, find_head
 from inspectd.pipelines.rail.inspection import RailMethod
 from inspectd.pipelines.rail.on_track import OnTrack
-from inspectd.pipelines.rail.orbitcnn.pipeline import Orbitcnn
 from inspectd.pipelines.rail.quality import Stretch, blanked
 from inspectd.pipelines.rail.strip import Strip, planes, with_roughness
 
@@ -39,7 +38,13 @@ class RailSettings(ModelSettings, frozen=True, kw_only=True):
 
     def load(self) -> Pipeline:
         downwards = self.chainage_rises in ("down", "right")
-        method = Orbitcnn(self, self.head_only) if self.method == "orbitcnn" else Rail(self)
+        method: RailMethod
+        if self.method == "orbitcnn":
+            from inspectd.pipelines.rail.orbitcnn.pipeline import Orbitcnn
+
+            method = Orbitcnn(self, self.head_only)
+        else:
+            method = Rail(self)
         return OnTrack(method, self.head_width_mm, self.frame_length_m, downwards)
 
 

@@ -118,3 +118,13 @@ def test_a_video_is_one_grey_shot_with_its_own_times(tmp_path):
     (shot,) = read(film(tmp_path / "a.mov", colour, "png", "rgb24"), shots=True)
     assert np.array_equal(shot.pixels, np.full((5, 16, 16), 124))
     assert np.allclose(shot.times, np.arange(5) / 25)
+
+
+@pytest.mark.parametrize(
+    ("codec", "pix_fmt"), [("libx264", "yuv420p"), ("libx264", "yuv444p"), ("mjpeg", "yuvj422p")]
+)
+def test_a_grey_picture_in_a_colour_video_has_the_levels_that_players_show(tmp_path, codec, pix_fmt):
+    path = film(tmp_path / "a.mov", noise(2, 32, 48), codec, pix_fmt)
+    with av.open(str(path)) as container:
+        shown = [frame.to_ndarray(format="rgb24")[..., 1] for frame in container.decode()]
+    assert np.array_equal([frame.pixels for frame in read(path)], shown)
