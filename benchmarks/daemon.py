@@ -111,9 +111,7 @@ def idle_shares(folder: Path) -> tuple[float, float]:
 
 
 def main(names: list[str]) -> None:
-    print(
-        "| pipeline | bare loop | on one core | on two | gain (of two bare loops) | five stations | added p99 |"
-    )
+    print("| pipeline | bare loop | on one core | on two | gain (bare) | five stations | added p99 |")
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:

@@ -50,7 +50,7 @@ class Launch(Struct, kw_only=True):
     acquisition: int = 0
     lanes: int = 1
     careful: bool = False
-    """The last process died. Each result is reported at once, so that another death shows its frame."""
+    """The last process died. Files are reported one by one, so that another death shows its file."""
     skip_first: Literal["driver", "pipeline"] | None = None
     """Who keeps dying of the frame at the cursor, which is to become a gap."""
     open_source: bool = True

@@ -1,10 +1,7 @@
 """A station's process. Commands come on standard input, and reports go to the socket given by number."""
 
-import ctypes
-import faulthandler
 import gc
 import os
-import signal
 import socket
 import sys
 import threading
@@ -33,6 +30,7 @@ from inspectd.daemon.messages import (
     Stop,
 )
 from inspectd.daemon.station.acquisition import Acquisition
+from inspectd.daemon.station.deputy import Deputy
 from inspectd.daemon.station.evidence import EvidenceWriter
 from inspectd.daemon.station.inspector import Inspector
 from inspectd.daemon.station.lanes import Lanes
@@ -40,6 +38,7 @@ from inspectd.daemon.station.ledger import Ledger
 from inspectd.daemon.station.preview import Previews
 from inspectd.daemon.station.queue import FrameQueue
 from inspectd.daemon.station.reporter import Reporter
+from inspectd.daemon.station.tether import end_with_parent
 from inspectd.daemon.storage.folders import driver_folder, staging_folder
 from inspectd.daemon.storage.sheet import Sheet
 from inspectd.errors import InspectdError
@@ -49,7 +48,6 @@ DRAIN_S = 10
 RECONNECT_DRAIN_S = 1.5
 CLOSE_S = 5
 MOST_STUCK_THREADS = 3
-PR_SET_PDEATHSIG = 1
 
 log = structlog.get_logger()
 
@@ -78,7 +76,13 @@ class Station:
         reporter = Reporter(
             inspector, ledger, self._evidence, self._previews, config.settings.keep_every, launch.careful
         )
-        self._lanes = Lanes(launch.lanes, self._queue, inspector.judge, reporter)
+        # A GPU is shared by threads, since another process would take its memory a second time.
+        on_gpu = pipeline.provider.startswith("CUDA")
+        judges = [
+            (inspector if on_gpu else Deputy(config, pipeline, inspector)).judge
+            for _ in range(1, launch.lanes)
+        ]
+        self._lanes = Lanes([inspector.judge, *judges], self._queue, reporter)
         self._acquisition = Acquisition(
             config, opening, launch.acquisition, launch.skip_first == "pipeline", self._queue, ledger
         )
@@ -173,14 +177,8 @@ def die_with_thread(failure: threading.ExceptHookArgs) -> None:
 
 
 def main() -> None:
-    # The kernel ends this process with its parent, even inside a vendor's library that holds the GIL.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    # A signal to the whole group or unit is the supervisor's to act on, so that the drain is orderly.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
-    faulthandler.enable(all_threads=False)
+    end_with_parent()
     threading.excepthook = die_with_thread
-    logs.configure()
     link = socket.socket(fileno=int(sys.argv[1]))
     link.set_inheritable(False)
     commands = socket.socket(fileno=os.dup(0)).makefile("rb")

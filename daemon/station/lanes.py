@@ -5,13 +5,15 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from inspectd.daemon.station.queue import FrameQueue, Numbered, lose
 from inspectd.daemon.station.reporter import Reporter
 from inspectd.frame import Frame, Lost
 from inspectd.pipeline import Inspection
+
+Judge = Callable[[Frame | Lost], Inspection | Lost]
 
 FLUSH_AFTER_S = 0.5
 WORTH_SHARING_S = 0.001
@@ -27,17 +29,13 @@ class Turn:
 
 
 class Lanes:
-    def __init__(
-        self,
-        count: int,
-        queue: FrameQueue,
-        judge: Callable[[Frame | Lost], Inspection | Lost],
-        reporter: Reporter,
-    ) -> None:
+    """A thread for each of `judges`. The first is the one that is always at work."""
+
+    def __init__(self, judges: Sequence[Judge], queue: FrameQueue, reporter: Reporter) -> None:
         self.done = threading.Event()
         self.busy_s = 0.0
         """Raised by the watchdog, and set back by each turn that ends."""
-        self._queue, self._judge, self._reporter = queue, judge, reporter
+        self._queue, self._judge, self._reporter = queue, judges[0], reporter
         self._turns: deque[Turn] = deque()
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
@@ -46,8 +44,9 @@ class Lanes:
         self._pace_s = 0.0
         self._sharing = threading.Event()
         self._abandoned: list[threading.Thread] = []
-        self._first = self._thread(None)
-        for thread in (self._first, *(self._thread(None) for _ in range(1, count))):
+        threads = [self._thread(judge, None) for judge in judges]
+        self._first = threads[0]
+        for thread in threads:
             thread.start()
 
     @property
@@ -66,18 +65,18 @@ class Lanes:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
             lost = lose(turn.entry.item, "pipeline_timeout", f"no answer in {limit_s:g} s")
             turn.entry, turn.judging, self.busy_s = Numbered(turn.entry.id, lost), False, 0
-            self._first = turn.thread = self._thread(turn)
+            self._first = turn.thread = self._thread(self._judge, turn)
             turn.thread.start()
             return True
 
-    def _thread(self, turn: Turn | None) -> threading.Thread:
-        return threading.Thread(target=self._run, args=(turn,), name="pipeline", daemon=True)
+    def _thread(self, judge: Judge, turn: Turn | None) -> threading.Thread:
+        return threading.Thread(target=self._run, args=(judge, turn), name="pipeline", daemon=True)
 
-    def _run(self, turn: Turn | None) -> None:
+    def _run(self, judge: Judge, turn: Turn | None) -> None:
         thread = threading.current_thread()
         while turn := turn or self._take(thread):
             entry, started = turn.entry, time.monotonic()
-            outcome = entry and self._judge(entry.item)
+            outcome = entry and judge(entry.item)
             took_s = time.monotonic() - started
             with self._lock:
                 if turn.thread is not thread:

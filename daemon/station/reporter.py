@@ -46,7 +46,7 @@ class Reporter:
         self, entry: Numbered, outcome: Inspection | Lost, started: float, took_s: float, *, more: bool
     ) -> None:
         """`more` says that another frame is already waiting."""
-        item, judged = entry.item, time.monotonic()
+        item, judged, live = entry.item, time.monotonic(), self._ledger.checkpoint.live
         event, tracked = self._inspector.account(entry, outcome)
         now = time.monotonic()
         if isinstance(item, Frame):
@@ -58,11 +58,11 @@ class Reporter:
                 if self._keep_every and next(self._keeps) % self._keep_every == 0:
                     self._evidence.keep(newest)
             if not self._held:
-                waited_s = started - item.captured if self._ledger.checkpoint.live else MOST_HOLD_S
+                waited_s = started - item.captured if live else MOST_HOLD_S
                 self._due = judged + min(max(waited_s, LEAST_HOLD_S), MOST_HOLD_S)
         self._held.append(event)
         self._cursor = item.cursor or self._cursor
-        if tracked or self._careful or not more or now + took_s > self._due:
+        if tracked or (self._careful and not live) or not more or now + took_s > self._due:
             self._report(tracked)
 
     def flush(self) -> None:

@@ -21,7 +21,7 @@ class Line:
         for each in seconds:
             queue.put(Frame(pixels=np.zeros(1), full_scale=1, media_s=each), drop=False)
         queue.close()
-        self.lanes = Lanes(lanes, queue, self.judge, self)
+        self.lanes = Lanes([self.judge] * lanes, queue, self)
 
     def judge(self, item):
         if isinstance(item, Lost):
