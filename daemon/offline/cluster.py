@@ -17,6 +17,7 @@ NO_WORKERS_S = 120
 POLL_S = 2
 
 log = structlog.get_logger()
+connect: Callable[..., Any] = Client  # Its methods have no types.
 
 
 class Cluster(Pool):
@@ -28,7 +29,7 @@ class Cluster(Pool):
                 f"scheduler: expected an address such as `tcp://10.0.0.5:8786`, got `{address}`"
             )
         try:
-            self._client: Any = Client(address, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = connect(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise WorkerError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._executor = self._client.get_executor(pure=False)

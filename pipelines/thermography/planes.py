@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
@@ -73,9 +74,12 @@ def pyramid(shot: Departures) -> tuple[list[Level], Pixels]:
 def _bytes(signal: Pixels) -> Pixels:
     """Linear around the noise and logarithmic above it, so that no contrast is too strong for a byte."""
     half = signal * np.float32(0.5)
-    size = np.log(np.abs(half) + np.sqrt(half * half + 1))  # arcsinh, several times faster
-    plane: Pixels = (np.copysign(size, half) * 24 + 128.5).clip(0, 255).astype(np.uint8)
-    return plane
+    size = half * half  # It becomes the arcsinh, several times faster than NumPy's.
+    size += 1
+    np.sqrt(size, out=size)
+    size += np.abs(half)
+    np.copysign(np.log(size, out=size), half, out=size)
+    return cv2.addWeighted(size, 24, size, 0, 128, dtype=cv2.CV_8U)
 
 
 def _whitened(layers: Pixels, judged: Pixels, floor: Pixels) -> Pixels:

@@ -3,6 +3,8 @@
 Images are H×W or H×W×layers, and `judged` is the H×W mask of the plate.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -30,8 +32,15 @@ def blurred(image: Pixels, judged: Pixels, sigma: float) -> Pixels:
 
 def deviation(values: Pixels) -> Pixels:
     """Of each column about zero, as the median gives it."""
-    spread: Pixels = 1.48 * np.median(np.abs(values), axis=0)
+    spread: Pixels = 1.48 * _median(np.abs(values))
     return spread
+
+
+def _median(values: Pixels) -> Pixels:
+    """Of each column. NumPy sorts rows with SIMD, and finds a median without."""
+    rows = np.sort(np.ascontiguousarray(values.T))
+    middle: Pixels = (rows[..., (len(values) - 1) // 2] + rows[..., len(values) // 2]) / 2
+    return middle
 
 
 def shrunk(image: Pixels, size: tuple[int, ...]) -> Pixels:
@@ -43,17 +52,25 @@ def shrunk(image: Pixels, size: tuple[int, ...]) -> Pixels:
 
 def flattened(layers: Pixels, judged: Pixels) -> Pixels:
     """Less the quadratic surface that fits most of the plate."""
-    y, x = np.indices(judged.shape, np.float32) / np.float32(max(judged.shape)) - 0.5
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], 2)
+    terms = _quadratic(judged.shape)
     known, values = picks(terms, judged).astype(np.float64), picks(layers, judged)
-    errors = values - np.median(values, axis=0)
+    errors = values - _median(values)
     for _ in range(3):
-        energy = (errors**2).sum(1)
-        sound = energy <= np.quantile(energy, 0.65)
-        fit = np.linalg.lstsq(known[sound].T @ known[sound], known[sound].T @ values[sound], rcond=1e-8)[0]
+        energy = np.einsum("ij,ij->i", errors, errors)
+        sound = energy <= np.sort(energy)[int(0.65 * (len(energy) - 1))]
+        usual = known.T * sound
+        fit = np.linalg.lstsq(usual @ known, usual @ values, rcond=1e-8)[0]
         errors = values - known @ fit
-    flat: Pixels = (layers - terms @ fit.astype(np.float32)) * judged[..., None]
+    flat: Pixels = terms @ fit.astype(np.float32)
+    np.subtract(layers, flat, out=flat)
+    flat[~judged] = 0
     return flat
+
+
+@lru_cache(maxsize=4)  # The levels of one camera's pyramid.
+def _quadratic(shape: tuple[int, int]) -> Pixels:
+    y, x = np.indices(shape, np.float32) / np.float32(max(shape)) - 0.5
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], 2)
 
 
 def background(layers: Pixels, judged: Pixels) -> Pixels:
@@ -67,7 +84,7 @@ def background(layers: Pixels, judged: Pixels) -> Pixels:
         smooth = np.atleast_3d(cv2.GaussianBlur(coarse * weight[..., None], (0, 0), 1.3))
         smooth /= cv2.GaussianBlur(weight, (0, 0), 1.3)[..., None]
         errors = np.abs(coarse - smooth)[share > 0.01]
-        energy = np.linalg.norm((coarse - smooth) / (np.median(errors, axis=0) + 1e-9), axis=2)
+        energy = np.linalg.norm((coarse - smooth) / (_median(errors) + 1e-9), axis=2)
         weight = share / (1 + (energy / (4 * np.median(energy[share > 0.01]) + 1e-9)) ** 2).clip(max=5)
     full: Pixels = np.atleast_3d(cv2.resize(smooth, judged.shape[::-1])) * judged[..., None]
     return full
@@ -94,7 +111,7 @@ def _middles(layers: Pixels, sound: Pixels) -> Pixels:
     middle = (np.abs(np.arange(sound.shape[1]) + 0.5 - counts / 2) <= counts / 6) & (counts >= 6)
     weights = middle / np.count_nonzero(middle, axis=1)[:, None].clip(1)
     ordered = np.moveaxis(layers, 2, 0).copy()
-    ordered[:, ~sound] = 1e30
+    np.copyto(ordered, 1e30, where=~sound)
     ordered.sort()
     middles: Pixels = np.einsum("nij,ij->in", ordered, weights.astype(np.float32))
     return middles
@@ -113,7 +130,8 @@ def whitening(values: Pixels, floor: Pixels) -> Pixels:
     """The symmetric matrix that gives the usual ones of these rows unit covariance."""
     values, matrix = values.astype(np.float64), np.eye(len(floor))
     for _ in range(4):
-        energy = ((values @ matrix) ** 2).sum(1)
+        white = values @ matrix
+        energy = np.einsum("ij,ij->i", white, white)
         sound = values[energy <= 2.5 * np.quantile(energy, 0.4)]
         variances, axes = np.linalg.eigh(sound.T @ sound / len(sound) + np.diag(floor**2))
         matrix = axes / np.sqrt(variances.clip(1e-12)) @ axes.T
