@@ -1,0 +1,1 @@
+"""The golden board: compares each board with photos of good ones."""

@@ -1,0 +1,157 @@
+"""Measures how two aligned pictures differ, against what is usual elsewhere on the same board.
+
+Noise, glints and parallax raise the usual difference, and the bar with it. A fault stands out alone.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inspectd.frame import Pixels
+from inspectd.pipelines.components.golden.planes import CELL, box_means, grey, halved, square
+
+OPPONENTS = np.array([(1, -1, 0), (0.5, 0.5, -1), (1 / 3, 1 / 3, 1 / 3)], np.float32)
+FAINT_SLOPE = 0.035
+"""Of log brightness. Steeper edges all count alike, since light changes their strength."""
+FAINT_PATTERN = 0.1
+SAMPLES, DISTRICTS = 6000, 12
+MANY_PARTS = 20
+CALM, ROUGH = 0.012, 0.04
+"""The usual loss of pattern between two frames of one scene, and from where glints come and go."""
+UNRECOGNISED = 0.75
+"""A part that has lost this much of its pattern is never called present, however high the bar."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    """A fault starts at `least` plus `times` the usual difference, and at `calm` of that on a calm board."""
+
+    least: float
+    times: float
+    calm: float
+
+    def share(self, values: Pixels, usual: Pixels | float, roughness: float) -> Pixels:
+        eased = float(np.interp(roughness, (CALM, ROUGH), (self.calm, 1)))
+        return np.asarray(values / (eased * self.least + eased * self.times * usual))
+
+
+SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(9, 8, 0.8), Bar(0.1, 4.5, 0.7), Bar(0.25, 22, 0.7)
+PART_SPOT, PART_TINT, PART_PATTERN = Bar(7, 2.5, 0.8), Bar(0.04, 2.2, 1), Bar(0.1, 2.8, 0.6)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Difference:
+    """Each figure is a share of its bar, so 1 or more is a fault."""
+
+    cells: Pixels
+    """A plane for each measure."""
+    parts: Pixels
+    """A row for each measure."""
+    unrecognised: Pixels
+    """Which parts cannot be told from their absence."""
+    roughness: float
+    """The loss of pattern at an ordinary detail of this board: 0 for a copy, and 1 for little likeness."""
+
+
+def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Difference:
+    """Of two views in one light, over the `valid` cells, and for each of N×4 `boxes`."""
+    samples = _samples(valid)
+    halves = halved(taught), halved(seen)
+    before, after = (halved(cv2.blur(grey(view), (3, 3))) for view in (taught, seen))
+    contrast = halved(cv2.morphologyEx(before, cv2.MORPH_GRADIENT, square(3))).astype(np.float32)
+    contrast = _pooled(contrast, 3)
+
+    red, green, blue = cv2.split(halved(cv2.absdiff(taught, seen)))
+    gap = cv2.max(cv2.max(red, green), blue)
+    spots = cv2.dilate(_pooled(gap, 2), square(2), anchor=(0, 0))[::2, ::2].astype(np.float32)
+    tones = _pooled(halved(gap).astype(np.float32), 5)
+    (red_a, yellow_a), (red_b, yellow_b) = (_hues(halved(half)) for half in halves)
+    tint = cv2.magnitude(red_a - red_b, yellow_a - yellow_b)
+    tints = _pooled(tint, 3)
+    usual_spot, usual_tint = (_usual_by_contrast(values, contrast, samples) for values in (spots, tints))
+    usual_tone = _usual_by_contrast(tones, _pooled(contrast, 3), samples)
+
+    (ax, ay), (bx, by) = (_slopes(plane, noise=float(usual_tone.min())) for plane in (before, after))
+    products = ax * ax + ay * ay, bx * bx + by * by, ax * bx + ay * by
+    own, other, shared = (_pooled(halved(product), 5) for product in products)
+    lost, detail = _lost(own, other, shared), own.ravel()[samples]
+    rough = _usual(lost.ravel()[samples[detail >= np.percentile(detail, 60)]])
+
+    part_gap, part_tint = box_means(gap, boxes, CELL // 2), box_means(tint, boxes, CELL)
+    usual_part_gap, usual_part_tint = (box_means(usual, boxes, CELL) for usual in (usual_tone, usual_tint))
+    part_lost = _lost(*(box_means(product, boxes, CELL // 2) for product in products))
+    # A glint changes a part's pattern too, but leaves its colour.
+    support = np.maximum(part_tint / (usual_part_tint + 0.01), 0.6 * part_gap / (usual_part_gap + 1))
+    part_change = part_lost * np.sqrt(support.clip(0, 3))
+    cells = [
+        SPOT.share(spots, usual_spot, rough),
+        TONE.share(tones, usual_tone, rough),
+        TINT.share(tints, usual_tint, rough),
+        PATTERN.share(lost, rough, rough),
+    ]
+    parts = [
+        PART_SPOT.share(part_gap, _among_parts(part_gap, usual_part_gap), rough),
+        PART_TINT.share(part_tint, _among_parts(part_tint, usual_part_tint), rough),
+        PART_PATTERN.share(part_change, _among_parts(part_change, np.full(len(boxes), rough)), rough),
+    ]
+    return Difference(
+        cells=np.stack(cells) * valid,
+        parts=np.stack(parts),
+        unrecognised=part_lost > UNRECOGNISED,
+        roughness=rough,
+    )
+
+
+def _samples(valid: Pixels) -> Pixels:
+    """The flat indices of some valid cells, in an order that keeps neighbours together."""
+    samples = np.flatnonzero(valid)
+    samples = samples[:: len(samples) // SAMPLES + 1]
+    return samples[np.argsort(samples % valid.shape[1] * 4 // valid.shape[1], kind="stable")]
+
+
+def _pooled(cells: Pixels, side: int) -> Pixels:
+    return cv2.blur(cells, (side, side))
+
+
+def _hues(rgb: Pixels) -> tuple[Pixels, Pixels]:
+    """Colour over brightness, which a shadow leaves as it is."""
+    red_green, yellow_blue, brightness = cv2.split(cv2.transform(rgb.astype(np.float32), OPPONENTS))
+    return red_green / (brightness + 40), yellow_blue / (brightness + 40)
+
+
+def _slopes(plane: Pixels, noise: float) -> tuple[Pixels, Pixels]:
+    logarithm = cv2.LUT(plane, np.log(np.arange(256, dtype=np.float32) + 30 + 10 * min(noise, 8)))
+    across, down = (cv2.Sobel(logarithm, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
+    strength = cv2.magnitude(across, down) + FAINT_SLOPE
+    return across / strength, down / strength
+
+
+def _lost(own: Pixels, other: Pixels, shared: Pixels) -> Pixels:
+    """Minus the logarithm of how much of the taught edges is still there."""
+    own, other = own + FAINT_PATTERN, other + FAINT_PATTERN
+    kept = (shared + FAINT_PATTERN) / np.sqrt(own * np.maximum(own, other))
+    return np.asarray(-np.log(kept.clip(0.05, 1)))
+
+
+def _usual(values: Pixels) -> float:
+    """A high quantile in a middling district, which even a missing processor does not raise."""
+    districts = np.sort(np.resize(values, (DISTRICTS, len(values) // DISTRICTS + 1)))
+    return float(np.sort(districts[:, int(0.85 * districts.shape[1])])[DISTRICTS // 2 - 1])
+
+
+def _among_parts(values: Pixels, usual: Pixels) -> Pixels:
+    """Parts vary from board to board more than the print around them does."""
+    if len(values) < MANY_PARTS:
+        return usual
+    return np.asarray(usual * max(1, np.quantile(values / (usual + 1e-3), 0.75)))
+
+
+def _usual_by_contrast(values: Pixels, contrast: Pixels, samples: Pixels) -> Pixels:
+    """Good boards differ more at edges than on plain ground."""
+    values, levels = values.ravel()[samples], contrast.ravel()[samples]
+    low, high = np.quantile(levels, (0.5, 0.75))
+    plain, edges = levels <= low, levels >= high
+    base, start = _usual(values[plain]), float(levels[plain].mean())
+    slope = max(_usual(values[edges]) - base, 0) / (float(levels[edges].mean()) - start + 1)
+    return np.asarray(base + slope * np.maximum(contrast - start, 0))

@@ -1,0 +1,60 @@
+"""Makes a reference from photos of good boards."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+from PIL import Image
+
+from inspectd.errors import InspectdError
+from inspectd.events import Finding
+from inspectd.frame import Pixels
+from inspectd.pipelines.components.golden.board import Board, Tolerances
+from inspectd.pipelines.components.golden.evidence import preview
+from inspectd.pipelines.components.golden.judgement import judge
+from inspectd.pipelines.components.golden.outline import find_outline
+from inspectd.pipelines.components.golden.planes import corners
+from inspectd.pipelines.components.golden.reference import Part, Reference, write
+
+NEAR_SHARE = 0.03
+"""Of the photo's size. A part whose middle is farther outside the outline is something on the belt."""
+
+
+def taught(photos: Mapping[str, Pixels], listed: Sequence[Finding]) -> Reference:
+    """`listed` are the parts in the first photo. They are numbered by label, from the top down."""
+    first, photo = next(iter(photos.items()))
+    if (outline := find_outline(photo)) is None:
+        raise InspectdError(f"{first}: it shows no board")
+    parts, counts = {}, Counter[str]()
+    for found in sorted(listed, key=lambda part: (part.label, part.box[1], part.box[0])):
+        depth = cv2.pointPolygonTest(outline, corners(found.box).mean(0).tolist(), True)
+        if depth > -NEAR_SHARE * max(photo.shape) and min(found.box[2:]) > 1:
+            counts[found.label] += 1
+            parts[f"{found.label}_{counts[found.label]}"] = Part(box=found.box, label=found.label)
+    return Reference(name=first, photos=dict(photos), outline=outline, parts=parts)
+
+
+def disagreements(reference: Reference, tolerances: Tolerances) -> list[str]:
+    """Where a later photo would fail against the first alone. Raises if the reference would not load."""
+    (first, photo), *others = reference.photos.items()
+    board, notes = Board(replace(reference, photos={first: photo}), tolerances), []
+    if others:
+        Board(reference, tolerances)
+    for name, other in others:
+        inspection = judge(board, other)
+        if inspection.reason == "out_of_frame":
+            notes.append(f"{name} shows only part of the board, so frames that look like it cannot pass")
+        for fault in inspection.findings:
+            where = fault.measures["part"] or f"x {fault.box[0]}, y {fault.box[1]}"
+            notes.append(f"{name} differs from {first} at {where} ({fault.label}), which is now allowed")
+    return notes
+
+
+def save(reference: Reference, path: Path) -> Path:
+    """Writes the reference, and returns the picture that shows it."""
+    picture = path.with_name(f"{path.stem}.parts.jpg")
+    write(path, reference, picture.name)
+    Image.fromarray(preview(reference)).save(picture, quality=92)
+    return picture

@@ -1,0 +1,73 @@
+"""Judges one frame."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from inspectd.errors import InspectdError
+from inspectd.events import Finding
+from inspectd.frame import Frame, Pixels
+from inspectd.pipeline import Inspection, Pipeline
+from inspectd.pipelines.components.golden.board import Board
+from inspectd.pipelines.components.golden.judgement import judge, refusal
+from inspectd.pipelines.components.golden.reference import MOST_PHOTOS
+from inspectd.pipelines.components.parts import PartFinder
+from inspectd.pipelines.inference.detector import bounding_box
+
+MAX_PIXELS = 50_000_000
+
+
+class Components(Pipeline):
+    def __init__(self, finder: PartFinder, board: Board | None) -> None:
+        self._finder, self._board = finder, board
+        self.model = f"{finder.model}+{board.reference.name}" if board else finder.model
+        self.provider, self.fallback = finder.provider, finder.fallback
+
+    def inspect(self, frame: Frame) -> Inspection:
+        if reason := unusable(frame):
+            return refusal(frame.pixels, reason)
+        rgb = as_rgb(frame)
+        listed = listed_parts(self._finder, rgb)
+        if self._board is None:
+            return Inspection(coverage=0, reason="no_reference", findings=listed)
+        inspection = judge(self._board, rgb, listed)
+        return replace(inspection, findings=[*inspection.findings, *listed])
+
+
+def listed_parts(finder: PartFinder, rgb: Pixels) -> list[Finding]:
+    return [p.finding(bounding_box(np.reshape(p.corners, (2, 2)), *rgb.shape[:2])) for p in finder.find(rgb)]
+
+
+def photos_of(frames: Iterable[Frame]) -> dict[str, Pixels]:
+    """The frames to teach from, by the names that messages give them."""
+    photos: dict[str, Pixels] = {}
+    for number, frame in enumerate(frames, 1):
+        name = f"photo {number} ({Path(frame.source).name})" if frame.source else f"photo {number}"
+        if number > MOST_PHOTOS:
+            raise InspectdError(
+                f"a reference holds at most {MOST_PHOTOS} photos; choose those that differ most"
+            )
+        if reason := frame.fault or unusable(frame):
+            raise InspectdError(f"{name} cannot be used: {reason}")
+        photos[name] = as_rgb(frame)
+    if not photos:
+        raise InspectdError("there is no photo to teach from")
+    return photos
+
+
+def unusable(frame: Frame) -> str | None:
+    if frame.pixels.shape[0] * frame.pixels.shape[1] > MAX_PIXELS:
+        return "too_large"
+    return "not_finite" if frame.pixels.dtype.kind == "f" and not np.isfinite(frame.pixels).all() else None
+
+
+def as_rgb(frame: Frame) -> Pixels:
+    """H×W×3 bytes, from a grey or colour frame of any depth."""
+    pixels = frame.pixels
+    if pixels.dtype != np.uint8 or frame.full_scale != 255:
+        pixels = pixels if pixels.dtype in (np.uint8, np.uint16) else pixels.astype(np.float32).clip(0)
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / frame.full_scale)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
