@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from inspectd.daemon.cli import cameras, demo, inspect, learning, operate, service, watch
+from inspectd.daemon.cli import cameras, demo, export, inspect, learning, operate, service, teach, watch
 from inspectd.errors import InspectdError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ for command in (
     operate.trigger,
     operate.reset,
     service.keys,
+    teach.teach,
+    export.export,
     learning.simulate,
     learning.train,
     learning.evaluate,

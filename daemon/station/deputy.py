@@ -76,7 +76,8 @@ class Deputy:
 
     def _start(self) -> None:
         ours, theirs = socket.socketpair()
-        with theirs, open(os.memfd_create("pixels"), "r+b") as memory:  # Unlike /dev/shm, it has no quota.
+        # Unlike a file in /dev/shm, this has no quota at which a write would kill the process.
+        with theirs, os.fdopen(os.memfd_create("pixels"), "r+b") as memory:
             memory.truncate(SHARED_BYTES)
             self._shared, self._link = mmap.mmap(memory.fileno(), 0), Connection(ours.detach())
             files = [theirs.fileno(), memory.fileno()]
@@ -108,8 +109,8 @@ def main(link: Connection, shared: mmap.mmap) -> None:
     inspector = Inspector(config, pipeline, 0, None)
     link.send(pipeline.model)
     while True:
-        frame, layout = link.recv()
-        outcome = inspector.judge(replace(frame, pixels=np.ndarray(*layout, shared)))
+        frame, (shape, dtype) = link.recv()
+        outcome = inspector.judge(replace(frame, pixels=np.ndarray(shape, dtype, shared)))
         if isinstance(outcome, Inspection):
             outcome = replace(outcome, images=dict.fromkeys(outcome.images, None))  # type: ignore[arg-type]
         link.send(outcome)
