@@ -20,16 +20,27 @@ class Classifier:
 
     def scores(self, images: Pixels) -> Pixels:
         """N×labels probabilities for N×C×H×W integers of the model's size."""
-        logits = np.empty((len(images), len(self.info.labels)), np.float32)
-        for start in range(0, len(images), self._batch):
-            part = images[start : start + self._batch]
-            count = len(part)
-            if self._runner.provider == CUDA:
-                part = np.resize(part, (self._batch, *part.shape[1:]))
-            logits[start : start + count] = self._runner.run(part)[0][:count]
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        probabilities: Pixels = odds / odds.sum(1, keepdims=True)
-        return probabilities
+        if not len(images):
+            return np.empty((0, len(self.info.labels)), np.float32)
+        return softmax(in_batches(self._runner, images, self._batch))
+
+
+def in_batches(runner: Runner, images: Pixels, batch: int) -> Pixels:
+    """The model's output for one image or more."""
+    outputs = []
+    for start in range(0, len(images), batch):
+        part = images[start : start + batch]
+        count = len(part)
+        if runner.provider == CUDA:
+            part = np.resize(part, (batch, *part.shape[1:]))
+        outputs.append(runner.run(part)[0][:count])
+    return np.concatenate(outputs)
+
+
+def softmax(logits: Pixels) -> Pixels:
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    probabilities: Pixels = odds / odds.sum(1, keepdims=True)
+    return probabilities
 
 
 def confusion(truths: Pixels, answers: Pixels, classes: int) -> Pixels:

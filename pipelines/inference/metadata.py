@@ -6,6 +6,8 @@ from msgspec import Struct
 
 KEY = "inspectd"
 """The entry of the ONNX file's metadata that holds a `ModelInfo` as JSON."""
+FIRST_STAGE = "inspectd.first_stage"
+"""The entry that holds, in Base64, the ONNX file of a network that runs before this one."""
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
@@ -17,6 +19,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     """For each label, the score from which it is reported."""
     harmless: tuple[str, ...] = ()
     """The labels that are reported, and fail no frame."""
+    planes: str | None = None
+    """What the input's channels hold, where a pipeline has networks of several kinds."""
     channels: int = 1
     dtype: Literal["uint8", "uint16"] = "uint8"
     mean: float = 128

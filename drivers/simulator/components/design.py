@@ -9,7 +9,8 @@ from inspectd.drivers.simulator.components.packages import WHITE, Package, any_p
 from inspectd.drivers.simulator.components.pen import Colour
 
 MASKS: tuple[Colour, ...] = (
-    (25, 105, 55), (35, 135, 75), (35, 80, 65), (20, 60, 135), (20, 95, 130), (130, 42, 36), (28, 28, 30), (185, 185, 182),
+    (25, 105, 55), (35, 135, 75), (35, 80, 65), (20, 60, 135),
+    (20, 95, 130), (130, 42, 36), (28, 28, 30), (185, 185, 182),
 )  # fmt: skip
 FAULTS = ("missing_part", "shifted_part", "wrong_part", "rotated_part", "extra_part")
 CELL_MM = 0.25
