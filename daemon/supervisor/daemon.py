@@ -14,9 +14,9 @@ from inspectd.daemon.config import Config, StationConfig
 from inspectd.daemon.logs import describe
 from inspectd.daemon.messages import Conditions, Ended
 from inspectd.daemon.metrics import Metrics
+from inspectd.daemon.servers import console, http, systemd
 from inspectd.daemon.servers import control as control_server
 from inspectd.daemon.servers import events as event_server
-from inspectd.daemon.servers import http, systemd
 from inspectd.daemon.storage import folders
 from inspectd.daemon.storage.space import Storage
 from inspectd.daemon.supervisor import books, reloading
@@ -60,6 +60,8 @@ class Daemon:
             self._recorder = Recorder(self._storage, publisher, self._committed, self._share_conditions)
             stack.enter_context(http.serve(file.metrics, self._metrics.registry, self.status))
             await stack.enter_async_context(control_server.serve(file.state_dir, self._answer))
+            if file.console:
+                await stack.enter_async_context(console.serve(file.console, file.state_dir))
             async with self._group:
                 self._start()
                 chores = [self._recorder.run(), self._beat(), self._supervise()]
@@ -103,7 +105,13 @@ class Daemon:
             self._metrics.shed(last.station, "restart", len(last.owed))
         self._launch(list(self._config.stations))
         file = self._config.file
-        log.info("ready", events=file.events.bind, metrics=file.metrics.bind, state_dir=str(file.state_dir))
+        log.info(
+            "ready",
+            events=file.events.bind,
+            metrics=file.metrics.bind,
+            console=file.console and file.console.bind,
+            state_dir=str(file.state_dir),
+        )
         systemd.notify("READY=1")
         self.ready.set()
 

@@ -1,0 +1,1 @@
+"""The operator's web console: its process, its API, the reviews, and their export."""

@@ -1,0 +1,92 @@
+// One station on the overview: its live picture and its figures.
+
+import { get, part, poll, post } from "./api.js";
+import { h, onResize, put } from "./dom.js";
+import { clock, compact, counted, metres, sentence, whole, words } from "./format.js";
+import { fit, load, paint } from "./paint.js";
+import { button, chip, complain, empty, toast, tone } from "./widgets.js";
+
+const PREVIEW_MS = 250;
+
+export function stationCard(name, signal) {
+  const path = `stations/${part(name)}`;
+  const [header, shares, figures] = [h("header.row"), h("div.shares"), h("dl.figures")];
+  const canvas = h("canvas", { role: "img", "aria-label": `Live picture of ${name}` });
+  const [caption, cover] = [h("p.caption.clip"), h("div")];
+  const keeper = button("", "Keep frame", null, () => keep().catch(complain), { hidden: true });
+  const screen = h("div.screen", {}, canvas, caption, keeper, cover);
+  const element = h("section.card.station", { "aria-label": name }, header, screen, shares, figures);
+  let status, preview, image;
+
+  async function keep() {
+    const kept = await post(`${path}/keep`, { key: preview.key });
+    toast("the frame is kept", { link: h("a", { href: `#/frames/${part(kept.name)}` }, "Review it") });
+  }
+
+  function draw() {
+    if (!preview) return;
+    const size = [preview.width, preview.height];
+    paint(canvas, image, size, fit(canvas, [0, 0, ...size]), [
+      ...preview.unjudged.map((box) => ({ box, tone: "warn", filled: true })),
+      ...preview.findings.map(({ box, label, fails }) => ({ box, tone: fails ? "bad" : "plain", caption: fails && label })),
+    ]);
+    caption.textContent = [
+      clock(preview.time),
+      preview.frame.tag,
+      preview.chainage_m != null && metres(preview.chainage_m, 1),
+      preview.reason ? words(preview.reason) : preview.finding_count && counted(preview.finding_count, "finding"),
+    ].filter(Boolean).join(" · ");
+  }
+
+  function update(now = status) {
+    status = now;
+    const running = status.state === "running";
+    // The verdict is that of the picture. One from a station that has stopped must not look current.
+    const verdict = running ? (preview ?? status).verdict : null;
+    const last = !running && status.verdict && h("span.chip", { "data-tone": "plain" }, `Last: ${words(status.verdict).toLowerCase()}`);
+    element.dataset.verdict = verdict ?? "";
+    put(header,
+      h("h2.clip", { title: `${name}: ${status.pipeline}, ${status.model ?? "no model yet"}` }, name),
+      h("span.state", { "data-tone": tone(status.state) }, words(status.state)),
+      h("span.end"), verdict ? chip(verdict) : last);
+    keeper.hidden = !(running && preview);
+    const title = running ? "Waiting for a frame" : words(status.state);
+    put(cover, !(running && preview) && empty(title, status.reason && sentence(status.reason)));
+    put(shares, shareBars(status));
+    put(figures, figuresOf(status));
+  }
+
+  poll(signal, PREVIEW_MS, async () => {
+    const { top, bottom } = element.getBoundingClientRect();
+    if (bottom < 0 || top > innerHeight) return;
+    const next = await get(`${path}/preview`, { after: preview?.key });
+    if (!next) return 2 * PREVIEW_MS;
+    [image, preview] = [await load(`data:image/jpeg;base64,${next.jpeg}`), next];
+    draw();
+    update();
+  });
+  onResize(canvas, signal, draw);
+  return { element, update };
+}
+
+function shareBars({ inspected, missed }) {
+  const counts = [...["pass", "fail", "not_inspectable"].map((verdict) => [verdict, inspected[verdict]]), ["missed", missed]];
+  return counts.filter(([, count]) => count).map(([kind, count]) => {
+    const bar = h("span", { "data-tone": kind === "missed" ? "warn" : tone(kind), title: `${words(kind)}: ${whole(count)}` });
+    bar.style.flexGrow = count;
+    return bar;
+  });
+}
+
+function figuresOf({ frames_per_s: rate, latency_ms: latency, missed, defects }) {
+  const fine = (value) => (value < 10 ? value.toFixed(1) : whole(value));
+  const figure = (name, value, unit, kind) =>
+    h("div", {}, h("dt", {}, name), h("dd", { "data-tone": kind }, value, unit && h("small", {}, unit)));
+  const delay = latency == null ? ["–"] : latency < 1000 ? [fine(latency), "ms"] : [fine(latency / 1000), "s"];
+  return [
+    figure("Frame rate", fine(rate), "/s"),
+    figure("Latency", ...delay),
+    figure("Missed frames", compact(missed), null, missed ? "warn" : null),
+    figure("Defects", compact(defects)),
+  ];
+}
