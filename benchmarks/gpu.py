@@ -176,9 +176,8 @@ def run(names, count, device):
                 print(f"{title:28}ran no model")
                 continue
             differ, feeds, findings, (ours, plain) = compared
-            print(
-                f"{title:28}{findings:9}{len(differ):8}{1000 * ours:13.2f}{1000 * plain:16.2f}{ours / plain:7.2f}"
-            )
+            times = f"{1000 * ours:13.2f}{1000 * plain:16.2f}{ours / plain:7.2f}"
+            print(f"{title:28}{findings:9}{len(differ):8}{times}")
             faults += (f"{title}, {difference}" for difference in differ)
             for content, feed in feeds.items():
                 models[content] = models.get(content, (f"a network of {title}",))[0], feed

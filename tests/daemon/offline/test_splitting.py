@@ -1,6 +1,8 @@
 """However the work is divided, the events are those of one process."""
 
 import pickle
+import re
+from pathlib import Path
 
 import av
 import cv2
@@ -122,11 +124,18 @@ def test_the_images_of_a_shot_stay_together_and_stacks_part(tmp_path, here):
     assert len(tasks(here)) == 4
 
 
-def test_a_driver_that_works_on_several_frames_sends_them_to_the_workers(tmp_path, here):
+def test_a_driver_that_works_on_several_frames_sends_them_to_the_workers(tmp_path, here, monkeypatch):
     shot = np.concatenate([noise(6, 32, 32, top=3) + 20, noise(30, 32, 32, top=3) + 200])
     np.save(tmp_path / "take.npy", shot)
-    assert same("thermography", tmp_path, driver={"type": "flash-ir"})[0]["type"] == "result"
+    (result,) = same("thermography", tmp_path, driver={"type": "flash-ir"})
     assert not any(isinstance(task, Task) for task in tasks(here))
+
+    def die(_):
+        raise pool.Died("of a shot")
+
+    monkeypatch.setattr(here, "outcome", die)
+    gaps = events("thermography", tmp_path, driver={"type": "flash-ir"}, workers=2)
+    assert outline(gaps) == [(result["frame"]["count"], "unreadable")]
 
 
 def test_what_cannot_be_read_is_the_same_gap(tmp_path):
@@ -178,6 +187,15 @@ def test_a_tracker_that_reads_pixels_is_told_that_they_are_not_there(tmp_path, m
     monkeypatch.setattr(Counting, "see", lambda _, ref, frame, inspection: look(frame, inspection))
     with pytest.raises(InspectdError, match="tracker reads pixels"):
         events("scripted", numbered(tmp_path / "in", 1), workers=2)
+
+
+def test_the_manuals_python_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[3] / "docs" / "archives.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    film(tmp_path / "left.mp4", CLIP[:3])
+    for script in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(script, {"pixels": np.zeros((64, 64), np.uint16)})
+    assert capsys.readouterr().out == "not_inspectable ()\n"
 
 
 @pytest.mark.realdata

@@ -245,3 +245,13 @@ def test_a_return_trip_in_the_dark_is_reported_and_a_new_run_elsewhere_is_no_out
 
 def test_pauses_between_frames_that_leave_holes_bring_no_flood():
     assert unseen(pass_over(range(0, 40, 2), [], pause=True)) == [("between_frames", 0.5, 37.5)]
+
+
+@pytest.mark.parametrize("seconds_a_file", [0.001, 10])
+def test_when_a_standing_defect_in_images_is_reported_does_not_depend_on_how_fast_they_are_read(
+    seconds_a_file,
+):
+    tracker, (frame, inspection) = new_tracker(), look(true_defects(2, RUN_M)[0][0])
+    files = (replace(frame, source=f"{n}.png", captured=n * seconds_a_file) for n in range(30))
+    reports = [tracker.see(FrameRef(acquisition=1, id=n), file, inspection) for n, file in enumerate(files)]
+    assert [n for n, due in enumerate(reports) if due] == [19]
