@@ -16,6 +16,7 @@ from inspectd.pipelines.inference.metadata import ModelInfo
 from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit
+from inspectd.pipelines.training.weights import restore
 
 
 class Examples(NamedTuple):
@@ -50,7 +51,11 @@ def train_classifier(
         images = augment(training.images[drawn], rng)
         return [np.ascontiguousarray(images), training.labels[drawn].astype(np.int64)]
 
-    network = fit(lambda: nn.Sequential(_Normalise(info), build()), batches, loss, settings)
+    def start() -> nn.Module:
+        network = nn.Sequential(_Normalise(info), build())
+        return restore(network, settings.start, training.images[:64]) if settings.start else network
+
+    network = fit(start, batches, loss, settings)
     export(network, info, training.images[:8], out)
     answers = Classifier(Runner(out, "cpu")).scores(validation.images).argmax(1)
     return agreement(confusion(validation.labels, answers, len(counts)), info.labels)
