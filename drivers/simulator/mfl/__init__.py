@@ -94,7 +94,7 @@ def any_window(rng: np.random.Generator) -> tuple[Pixels, list[Truth]]:
         tilt=rng.normal(0, 0.2) if rng.random() < 0.82 else rng.normal(np.pi / 2, 0.2),
         bulk=rng.choice((0, rng.uniform(0, 0.7), 1), p=(0.3, 0.55, 0.15)),
     )
-    sound = wall.any_wall(rng, shape, probe)
+    sound, shallow = wall.any_wall(rng, shape, probe)
     dead = sensors.any_dead(rng, shape)
     signal, truths = sound.copy(), []
     welds = []
@@ -105,24 +105,24 @@ def any_window(rng: np.random.Generator) -> tuple[Pixels, list[Truth]]:
     if rng.random() < 0.22:
         pitch = shape[0] * spread(rng, 0.7, 10) * rng.choice((-1, 1))
         welds.append(
-            spiral_weld(
-                rng, shape, probe, rng.uniform(0, pitch * np.sign(pitch)), pitch, spread(rng, 0.7, 3.5)
-            )
+            spiral_weld(rng, shape, probe, rng.uniform(0, pitch * np.sign(pitch)), pitch, spread(rng, 0.7, 4))
         )
     for field, boxes in welds:
-        field *= np.hypot(4, 3 * sound.std()) * spread(rng, 1, 14)
+        field *= np.hypot(4, 3 * sound.std()) * spread(rng, 1, 20)
         signal += field
         truths += boxes
     on_weld = abs(signal - sound)
-    pitted = sound.std() > 1.5 and rng.random() < 0.6
-    shallow = rng.poisson(shape[0] * shape[1] / 2500) if pitted else 0
-    for number in range(shallow + rng.choice(5, p=(0.25, 0.3, 0.2, 0.15, 0.1))):
+    for _ in range(rng.poisson(shape[0] * shape[1] / 1000) if shallow else 0):
+        signal += wall.any_loss(rng, shape, probe, small=True) * shallow * rng.triangular(0.1, 0.2, 1)
+    for _ in range(rng.choice(5, p=(0.25, 0.3, 0.2, 0.15, 0.1))):
         field = wall.any_loss(rng, shape, probe)
-        limit = wall.reporting_limit(field, sound) * rng.lognormal(0, 0.12)
-        if number < shallow:
-            signal += field * limit * rng.uniform(0.3, 0.9)
-        elif abs(field * ~dead).max() > 0.6:
-            limit = max(limit, 0.7 * float(on_weld[abs(field) > 0.5].max()))
-            signal += field * limit * (spread(rng, 1, 3.5) if rng.random() < 0.8 else spread(rng, 3, 25))
+        if abs(field * ~dead).max() > 0.6:
+            limit = shallow or min(wall.reporting_limit(field, sound), wall.ALWAYS)
+            limit = max(limit, 0.8 * on_weld[abs(field) > 0.5].max())
+            peak = limit * (spread(rng, 0.95, 2.8) if rng.random() < 0.8 else spread(rng, 3, 25))
+            signal += field * peak
+            for _ in range(rng.poisson(2) if shallow and rng.random() < 0.5 else 0):  # Pits come in clusters.
+                beside = rng.integers(-3, 4), rng.choice((-1, 1)) * rng.integers(6, 30)
+                signal += np.roll(field, beside, (0, 1)) * shallow * rng.uniform(0.3, 0.8)
             truths += wall.truths(field)
     return sensors.digitised(rng, sensors.as_sensed(rng, signal), dead), truths

@@ -72,7 +72,7 @@ def any_dead(rng: np.random.Generator, shape: tuple[int, int]) -> Pixels:
 def digitised(rng: np.random.Generator, signal: Pixels, dead: Pixels) -> Pixels:
     """In 8 or 12 bits, with either sign, an offset for each sensor, and 0 for a lost reading."""
     top, gain = (255, spread(rng, 0.35, 3)) if rng.random() < 0.6 else (4095, spread(rng, 2, 15))
-    gain = min(gain, top / float(np.quantile(abs(signal[::2, ::2]), 0.97)) / 3)
+    gain = min(gain, top / float(np.quantile(abs(signal[::2, ::2]), 0.97)) / rng.uniform(1.2, 3))
     offsets = top * rng.normal(rng.uniform(0.4, 0.6), rng.uniform(0, 0.05), (len(signal), 1))
     counts = (offsets + signal * gain * rng.choice((-1, 1))).round().clip(1, top)
     return np.asarray(counts * ~dead, np.uint8 if top == 255 else np.uint16)

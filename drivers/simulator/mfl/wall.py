@@ -9,46 +9,61 @@ from inspectd.dataset import Truth
 from inspectd.drivers.simulator.mfl.fields import Probe, pit, ripple, spread, waves
 from inspectd.frame import Pixels
 
-FAINTEST = 5.0
+FAINTEST = 5.5
 """The least peak that is a defect, on the smoothest wall."""
-OVER_TEXTURE = 7.5
+OVER_TEXTURE = 5.0
 """The same, in deviations of those features of the wall that have the defect's size."""
+ALWAYS = 45.0
+"""The peak that is a defect on any wall."""
 
 
 def seamless(rng: np.random.Generator, shape: tuple[int, int]) -> Pixels:
     """The helical pattern that a piercing mill leaves, with a deviation of about 1."""
     turn = np.arange(shape[0])[:, None] / shape[0] * rng.integers(-4, 5)
-    phase = 2 * np.pi * (turn + np.arange(shape[1]) / spread(rng, 12, 90) + rng.random())
+    phase = 2 * np.pi * (turn + np.arange(shape[1]) / spread(rng, 8, 90) + rng.random())
     helix = np.sin(phase + rng.uniform(0, 1.2) * ripple(rng, shape, 8, 20))
     mottle = ripple(rng, shape, spread(rng, 1, 5), spread(rng, 1.5, 8))
     share = rng.random()
     return np.asarray(1.4 * share * helix + (1 - share**2) ** 0.5 * mottle, np.float32)
 
 
-def roughness(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> Pixels:
-    """Scale and light corrosion, often in bands along the pipe, with a deviation of 1."""
+def roughness(
+    rng: np.random.Generator, shape: tuple[int, int], probe: Probe, corroded: bool = False
+) -> Pixels:
+    """The grain of the surface, with a deviation of 1. Corrosion is patchier, and lies in bands."""
     grains = ripple(rng, shape, spread(rng, 0.3, 1.5), spread(rng, 0.5, 2.5))
-    bands = np.exp(rng.uniform(0, 0.9) * ripple(rng, shape, spread(rng, 2, 7), spread(rng, 20, 200)))
-    field = probe.field(grains * bands)
+    if corroded:
+        grains += rng.uniform(0, 0.3) * grains**2
+        grains *= np.exp(rng.uniform(0.2, 0.9) * ripple(rng, shape, spread(rng, 2, 6), spread(rng, 20, 200)))
+    field = probe.field(grains - grains.mean())
     return np.asarray(field / field.std())
 
 
-def any_wall(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> Pixels:
-    wall = np.zeros(shape, np.float32)
-    if rng.random() < 0.65:
-        wall += spread(rng, 0.5, 12) * roughness(rng, shape, probe)
-    if rng.random() < 0.5:
-        wall += spread(rng, 0.3, 7) * seamless(rng, shape)
-    if rng.random() < 0.6:  # Stress and uneven magnetisation.
+def any_wall(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> tuple[Pixels, float]:
+    """The wall's signal, and the peak up to which its pits are general corrosion, which is not reported."""
+    wall, shallow = np.zeros(shape, np.float32), 0.0
+    if (surface := rng.random()) < 0.5:
+        level, patches = spread(rng, 1.2, 10), roughness(rng, shape, probe, corroded=True)
+        shallow = 30 * level**0.3 * rng.lognormal(0, 0.1)
+        wall += patches * min(level, 0.85 * shallow / abs(patches).max())
+    elif surface < 0.72:
+        wall += spread(rng, 0.3, 4) * roughness(rng, shape, probe)
+    if rng.random() < 0.45:
+        wall += spread(rng, 0.3, 9) * seamless(rng, shape)
+    if rng.random() < 0.65:  # Stress and uneven magnetisation.
         swell = ripple(rng, shape, spread(rng, 3, 14), spread(rng, 4, 40))
-        wall += spread(rng, 0.7, 18) * swell * (np.abs(swell) ** 0.5 if rng.random() < 0.4 else 1)
-    return wall
+        wall += spread(rng, 0.7, 11) * swell * (np.abs(swell) ** 0.5 if rng.random() < 0.4 else 1)
+    if rng.random() < 0.25:  # A change of speed is felt all round the pipe, and is no weld.
+        wall += spread(rng, 1, 10) * ripple(rng, shape, spread(rng, 8, 40), spread(rng, 3, 16))
+    return wall, shallow
 
 
-def any_loss(rng: np.random.Generator, shape: tuple[int, int], probe: Probe, margin: float = 0) -> Pixels:
+def any_loss(
+    rng: np.random.Generator, shape: tuple[int, int], probe: Probe, margin: float = 0, small: bool = False
+) -> Pixels:
     """The field of one patch, with a peak of 1."""
-    length = spread(rng, 2.5, 12) if rng.random() < 0.8 else spread(rng, 10, 45)
-    width = float(np.clip(length**0.7 * spread(rng, 0.45, 2.2), 1.3, shape[0] / 3))
+    length = spread(rng, 2.5, 12) if small or rng.random() < 0.75 else spread(rng, 10, 45)
+    width = float(np.clip(length**0.7 * spread(rng, 0.45, 2.6), 1.3, shape[0] / 3))
     x, reach = rng.uniform(margin, shape[1] - margin), 16 * math.ceil(length / 6 + 1)
     field = np.zeros((shape[0], shape[1] + 2 * reach), np.float32)
     field[:, int(x) : int(x) + 2 * reach] = probe.field(

@@ -39,9 +39,10 @@ def spiral_weld(
     """It passes 12 o'clock at sample `start` and every `pitch` samples. The sign of that is its hand."""
     sensors, samples = shape
     slope, period = pitch / sensors, abs(pitch)
-    off = (
-        np.arange(samples) - start - slope * np.arange(sensors)[:, None] + period / 2
-    ) % period - period / 2
+    arm = rng.choice((1, 1, 2, 4, 6))  # Its sensors see the weld at nearly the same sample.
+    rows = np.arange(sensors)[:, None]
+    rows = rows - rng.uniform(0, 0.8) * (rows % arm - (arm - 1) / 2)
+    off = (np.arange(samples) - start - slope * rows + period / 2) % period - period / 2
     field = _uneven(rng, probe, off / math.hypot(1, slope), half_width)
     passes = []
     for begin in np.arange(start % period - period, samples, period).tolist():
@@ -58,6 +59,6 @@ def spiral_weld(
 def _uneven(rng: np.random.Generator, probe: Probe, off: Pixels, half_width: float) -> Pixels:
     """A cap of varying height, beside which the wall carries less flux."""
     height = np.exp(rng.uniform(0.02, 0.25) * ripple(rng, off.shape, spread(rng, 1, 6), spread(rng, 4, 20)))
-    halo = np.exp(-(((off / half_width - rng.normal(0, 2)) / spread(rng, 2, 6)) ** 2).clip(max=60) / 2)
-    field = probe.bead(off, half_width) + halo * rng.uniform(0, 0.3) * (rng.random() < 0.4)
+    halo = np.exp(-(((off / half_width - rng.normal(0, 2)) / spread(rng, 2, 8)) ** 2).clip(max=60) / 2)
+    field = probe.bead(off, half_width) + halo * rng.uniform(0, 0.4) * (rng.random() < 0.5)
     return np.asarray(field * height, np.float32)

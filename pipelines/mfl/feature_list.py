@@ -1,0 +1,78 @@
+"""The feature list of a run, from its events: a row for each weld, defect and stretch that was not judged."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from inspectd.events import Defect, Event, Finding, Gap, Result, Uninspected
+from inspectd.pipelines.mfl.labels import GIRTH_WELD
+
+COLUMNS = (
+    *("feature", "chainage_m", "from_girth_weld_m", "joint", "clock", "length_mm", "width_mm", "width_deg"),
+    *("peak_counts", "peak_snr", "score", "coverage", "note", "along_px", "length_px", "defect_id", "source"),
+)
+UNINSPECTED, UNREAD = "uninspected", "unread"
+
+Row = dict[str, Any]
+
+
+def rows(events: Iterable[Event]) -> Iterator[Row]:
+    """In the order of the run. A `joint` is the pipe after so many girth welds."""
+    joint, earlier = 0, list[Row]()
+    for chunk in _chunks(events):
+        for row in sorted(chunk, key=lambda row: row.get("along_px", math.inf)):
+            if "along_px" not in row:
+                yield row
+            elif "defect_id" in row or not any(_is_same_weld(row, other) for other in earlier):
+                joint += row["feature"] == GIRTH_WELD
+                yield row | {"joint": joint}
+        earlier = [row for row in chunk if row.get("at_end")]
+
+
+def _chunks(events: Iterable[Event]) -> Iterator[list[Row]]:
+    """A chunk's defects follow its result."""
+    chunk: list[Row] = []
+    for event in events:
+        if isinstance(event, Result | Gap):
+            yield chunk
+            chunk = []
+        chunk += _rows(event)
+    yield chunk
+
+
+def _rows(event: Event) -> list[Row]:
+    match event:
+        case Result():
+            source = event.frame.source
+            found = [_feature(finding, source) for finding in event.findings if not finding.fails]
+            if event.verdict == "not_inspectable" and event.chainage_m is None:
+                note = f"chunk {event.frame.id}: {event.reason}"
+                found.append(
+                    {"feature": UNINSPECTED, "coverage": event.coverage, "note": note, "source": source}
+                )
+            return found
+        case Defect():
+            return [_feature(event.finding, event.frame.source) | {"defect_id": event.defect_id}]
+        case Uninspected():
+            place = {"chainage_m": event.from_m, "length_mm": round(1000 * (event.to_m - event.from_m))}
+            return [{"feature": UNINSPECTED, "coverage": event.coverage, "note": event.reason, **place}]
+        case Gap():
+            note = event.detail or event.reason
+            return [{"feature": UNREAD, "coverage": 0, "note": note, "source": event.source}]
+    return []
+
+
+def _feature(finding: Finding, source: str | None) -> Row:
+    row: Row = {"feature": finding.label, "score": finding.score, "source": source, **finding.measures}
+    if "clock_h" in row:
+        hours, minutes = divmod(round(60 * row["clock_h"]) % 720, 60)
+        row["clock"] = f"{hours or 12}:{minutes:02}"
+    x, _, shown, _ = finding.box
+    cut = shown < row.get("length_px", 0) - 1
+    return row | {"at_start": cut and x == 0, "at_end": cut and x > 0}
+
+
+def _is_same_weld(row: Row, other: Row) -> bool:
+    """One on the border of two chunks is among the findings of both."""
+    overlaps = abs(row["along_px"] - other["along_px"]) < (row["length_px"] + other["length_px"]) / 2
+    return bool(row["at_start"] and row["feature"] == other["feature"] and overlaps)

@@ -1,0 +1,80 @@
+"""The default method: one network finds metal loss and traces welds, at two scales."""
+
+import math
+
+import cv2
+import numpy as np
+
+from inspectd.frame import Pixels
+from inspectd.pipelines.inference.detector import Corners, Detector, decode
+from inspectd.pipelines.inference.runner import Runner
+from inspectd.pipelines.mfl.feature import Feature
+from inspectd.pipelines.mfl.labels import DEFECT
+from inspectd.pipelines.mfl.leakage import Leakage
+from inspectd.pipelines.mfl.planes import END, WRAP, planes
+from inspectd.pipelines.mfl.welds import girth_welds, spiral_welds, without_echoes
+
+COARSE = 4
+"""The samples that are averaged for the second look, which sees long defects and the broad welds of fittings."""
+LARGE_SAMPLES = 36
+"""A shorter defect is left to the first look, since averaging makes a faint swell look like one."""
+MIN_COARSE_SAMPLES = 64
+MAX_DEFECTS = 1000
+WRAP_SLACK = 3
+"""A defect on 12 o'clock is seen at both edges, a little apart. Both are taken, and sizing drops one."""
+
+
+class Search:
+    def __init__(self, runner: Runner, threshold: float | None) -> None:
+        self._detector, self._info = Detector(runner), runner.info
+        self._threshold = threshold or runner.info.thresholds[0]
+
+    def __call__(self, leak: Leakage) -> list[Feature]:
+        (sensors, samples), stride = leak.signal.shape, self._info.stride
+        cells = math.ceil(samples / stride), math.ceil(sensors / stride)
+        live = _resized(leak.dead, cells) < 0.5
+        defects, girth, spiral = self._look(leak.signal, leak.dead, cells)
+        welds = girth_welds(girth, live, self._info.thresholds[1])
+        if samples >= COARSE * MIN_COARSE_SAMPLES:
+            small = samples // COARSE, sensors // (2 if sensors >= 64 else 1)
+            large, girth, broad = self._look(
+                _resized(leak.signal, small), _resized(leak.dead, small) > 0.5, cells
+            )
+            large = [_scaled(defect, samples / small[0], sensors / small[1]) for defect in large]
+            defects += [defect for defect in large if _is_large(defect.corners)]
+            welds += girth_welds(girth, live, self._info.thresholds[1])
+            spiral = np.maximum(spiral, broad)
+        welds = without_echoes(welds)
+        for weld in welds:
+            spiral[:, int(weld.corners[0]) : int(weld.corners[2])] = 0
+        welds += spiral_welds(spiral * live, self._info.thresholds[2])
+        return defects + [_scaled(weld, samples / cells[0], sensors / cells[1]) for weld in welds]
+
+    def _look(
+        self, signal: Pixels, dead: Pixels, cells: tuple[int, int]
+    ) -> tuple[list[Feature], Pixels, Pixels]:
+        """The defects, and each cell's chances of lying on a girth and on a spiral weld."""
+        (sensors, samples), stride = signal.shape, self._info.stride
+        maps = self._detector.maps(stacked := planes(signal, dead))
+        defects = []
+        for _, score, box, _ in decode(maps, self._info, [self._threshold], stacked.shape[1:], MAX_DEFECTS):
+            corners = box[0] - END, box[1] - WRAP, box[2] - END, box[3] - WRAP
+            if -WRAP_SLACK <= (corners[1] + corners[3]) / 2 < sensors + WRAP_SLACK:
+                defects.append(Feature(DEFECT, score, corners))
+        logits = maps[1:3, WRAP // stride :, END // stride :]
+        logits = logits[:, : math.ceil(sensors / stride), : math.ceil(samples / stride)]
+        girth, spiral = (cv2.resize(chance, cells) for chance in (1 + np.tanh(logits / 2)) / 2)
+        return defects, girth, spiral
+
+
+def _is_large(corners: Corners) -> bool:
+    return corners[2] - corners[0] >= LARGE_SAMPLES
+
+
+def _scaled(feature: Feature, along: float, across: float) -> Feature:
+    left, top, right, bottom = feature.corners
+    return feature._replace(corners=(left * along, top * across, right * along, bottom * across))
+
+
+def _resized(plane: Pixels, size: tuple[int, int]) -> Pixels:
+    return cv2.resize(plane.astype(np.float32, copy=False), size, interpolation=cv2.INTER_AREA)
