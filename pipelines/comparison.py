@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inspectd.dataset import DatasetError
 from inspectd.pipelines import plots
-from inspectd.pipelines.curves import at_least
+from inspectd.pipelines.curves import Curve, at_least
 from inspectd.pipelines.evaluation import Figures, Report
 
 PROPOSED = ("recall", "precision", "false_findings_per_frame", "harmless_frames_failed")
@@ -33,7 +33,8 @@ def proposal(recall: float, chosen_by: Report, score: Callable[[float], Report])
 def draw(reports: Sequence[Report], proposed: Figures | None, title: str, folder: Path) -> list[Path]:
     """Write the first report's own pictures, those of a second as `against-*`, and the curves of both."""
     pictures: dict[str, tuple[plots.Plot, str]] = {}
-    curves, points = {}, {}
+    curves: dict[str, Curve] = {}
+    points: dict[str, plots.Point] = {}
     for report, prefix in zip(reports, ("", "against-"), strict=False):
         model = str(report.figures.get("model", "model"))
         pictures |= {prefix + name: (plot, f"{model}: {title}") for name, plot in report.plots.items()}

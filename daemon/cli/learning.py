@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
@@ -15,9 +15,10 @@ from inspectd.errors import InspectdError
 
 if TYPE_CHECKING:
     from inspectd.pipeline import PipelineSettings
-    from inspectd.pipelines.training.loop import TrainingSettings
 
 T = TypeVar("T")
+REHEARSAL_SEED = 2**31
+"""Far from any that `simulate` is given, or the rehearsal would hold the test frames of a simulated set."""
 SOURCES = "an ONNX file, `shipped`, or the model that a TOML configuration runs."
 Station = Annotated[str | None, typer.Option(help="Whose model, if the configuration's stations differ.")]
 FLATTERED = (
@@ -52,8 +53,9 @@ def train(
     import tempfile
 
     from inspectd import dataset
+    from inspectd.daemon.cli import models
 
-    settings = _training(pipeline, table(assignments, method=method), start, station)
+    settings = models.training(pipeline, table(assignments, method=method), start, station)
     parts = [[sample for sample in dataset.read(folder) if sample.split != "test"] for folder in datasets]
     for folder, samples in zip(datasets, parts, strict=True):
         if not samples:
@@ -63,7 +65,9 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".rehearsal-", dir=out.parent) as rehearsal:
         if settings.rehearse:
-            _simulate(pipeline, Path(rehearsal), settings.rehearse, settings.seed, {}, test_every=0)
+            _simulate(
+                pipeline, Path(rehearsal), settings.rehearse, REHEARSAL_SEED + settings.seed, {}, test_every=0
+            )
             parts.append(dataset.read(Path(rehearsal)))
         figures = settings.train(parts, out)
     typer.echo(json.dumps(figures) if as_json else _columns(f"{out} on the validation part", figures))
@@ -94,12 +98,13 @@ def evaluate(
     from msgspec.structs import replace
 
     from inspectd import dataset, plugins
+    from inspectd.daemon.cli import models
     from inspectd.pipelines import comparison
     from inspectd.pipelines.evaluation import Evaluator, Report
 
     if plots and not find_spec("matplotlib"):
         raise InspectdError("--plots needs matplotlib: pip install 'inspectd[train]'")
-    new, *old = _compared(pipeline, table(assignments, method=method), model, against, station)
+    new, *old = models.compared(pipeline, table(assignments, method=method), model, against, station)
     if recall and not hasattr(new, "threshold"):
         raise InspectdError(f"--recall: `{pipeline}` has no threshold")
     everything = dataset.read(folder)
@@ -123,9 +128,7 @@ def evaluate(
 
     proposed = None
     if recall:
-        apart = [
-            sample for sample in everything if sample.split == "validation" and split in ("test", "train")
-        ]
+        apart = [s for s in everything if s.split == "validation" and split in ("test", "train")]
         chosen_by = score(new, apart) if apart else reports[0]
         proposed = comparison.proposal(recall, chosen_by, lambda at: score(replace(new, threshold=at)))
         source = {"chosen_on": "validation" if apart else split, "scored_on": split}
@@ -152,50 +155,6 @@ def _simulate(
     drawn = zip(splits, scene.examples(seed), strict=False)
     examples = ((frame, truths, split) for split, (frame, truths) in drawn)
     dataset.write(folder, _progress(examples, "Simulating", count))
-
-
-def _training(
-    pipeline: str, keys: dict[str, Any], start: str | None, station: str | None
-) -> TrainingSettings:
-    from inspectd import plugins
-    from inspectd.daemon.cli.models import meant
-    from inspectd.settings import parse
-
-    try:
-        trainer: type[TrainingSettings] = plugins.find("trainers", pipeline)
-    except ModuleNotFoundError as error:
-        raise InspectdError(f"training needs {error.name}: pip install 'inspectd[train]'") from None
-    if start is None:
-        if station:
-            raise InspectdError("--station needs --from, with a configuration file")
-        return parse(trainer, keys)
-    running = meant(pipeline, start, station)
-    # What steers both, such as the method, is to be as on the station.
-    shared = set(trainer.__struct_fields__) - {"device", "threads"}
-    keys = {key: value for key, value in running.items() if key in shared} | keys
-    settings = parse(trainer, keys)
-    shipped = settings.shipped()
-    return parse(trainer, {**settings.fine_tuning(), **keys, "start": running.get("model", shipped)})
-
-
-def _compared(
-    pipeline: str, keys: dict[str, Any], model: Path | None, against: str | None, station: str | None
-) -> list[PipelineSettings]:
-    """The settings to score, and any to compare them with. The old model keeps its own threshold."""
-    from inspectd import plugins
-    from inspectd.daemon.cli.models import meant
-
-    own = {"type": pipeline} | ({"model": model} if model else {})
-    if against is None:
-        if station:
-            raise InspectdError("--station needs --against, with a configuration file")
-        return [plugins.pipeline_settings(keys | own, where="")]
-    old = meant(pipeline, against, station)
-
-    def setup(keys: Mapping[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in keys.items() if key not in ("model", "threshold")}
-
-    return [plugins.pipeline_settings(t, where="") for t in (setup(old) | keys | own, setup(keys) | old)]
 
 
 def _progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from inspectd.dataset.sample import DatasetError, Sample, Truth, frames, visible_files
-from inspectd.dataset.yolo_layout import CLASS_LISTS, DESCRIPTIONS, SPLIT_NAME, Layout, text
+from inspectd.dataset.yolo_layout import CLASS_LISTS, DESCRIPTIONS, Layout, text
 
 PICTURES = {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".webp"}
 IMAGES = PICTURES | {".fit", ".fits", ".h5", ".npy", ".tif", ".tiff"}
@@ -28,12 +28,10 @@ def is_labelled(path: Path) -> bool:
 
 def read(path: Path) -> list[Sample]:
     """An image with an empty label file, or with none, is one on which there is nothing to find."""
-    root = path.parent if path.is_file() else path
-    files = list(visible_files(root))
-    layout = Layout(root, files, path if path.is_file() else _description(root, files))
-    labels = _label_files(root, files)
+    layout = Layout(path)
+    labels = _label_files(layout.root, layout.files)
     if not any(labels.values()):
-        raise DatasetError(f"{path}: found no images with label files in or below {root}")
+        raise DatasetError(f"{path}: found no images with label files in or below {layout.root}")
     names, splits = layout.names(), layout.splits(list(labels))
     with_keypoints = "kpt_shape" in layout.keys
     return [
@@ -47,18 +45,6 @@ def read(path: Path) -> list[Sample]:
     ]
 
 
-def _description(root: Path, files: Sequence[Path]) -> Path | None:
-    found = [
-        file
-        for file in files
-        if file.suffix.lower() in DESCRIPTIONS and re.search(r"(?m)^\W*names\W*:", text(file))
-    ]
-    found = [file for file in found if file.parent == root] or found
-    if len(found) > 1:
-        raise DatasetError(f"{root}: name the one to read, {' or '.join(map(str, found))}")
-    return found[0] if found else None
-
-
 def _label_files(root: Path, files: Sequence[Path]) -> dict[Path, Path | None]:
     """Each image's. It lies beside the image, or where `labels` takes the place of the folder `images`."""
 
@@ -70,7 +56,8 @@ def _label_files(root: Path, files: Sequence[Path]) -> dict[Path, Path | None]:
 
     texts: dict[tuple[str, ...], Path] = {}
     for file in files:
-        if file.suffix.lower() == ".txt" and texts.setdefault(key(file), file) != file:
+        is_labels = file.suffix.lower() == ".txt" and file.name.lower() not in CLASS_LISTS
+        if is_labels and texts.setdefault(key(file), file) != file:
             raise DatasetError(f"{texts[key(file)]} and {file} label the same image; keep one")
     images = [file for file in files if file.suffix.lower() in IMAGES]
     # Elsewhere, pictures are such as the plots of a training run.
@@ -81,8 +68,7 @@ def _label_files(root: Path, files: Sequence[Path]) -> dict[Path, Path | None]:
     # Either alone is usual. Together they mean that names differ, and that defects would pass for sound.
     if bare := next((image for image, label_file in found.items() if label_file is None), None):
         for file in sorted(set(texts.values()) - set(found.values())):
-            is_list = file.name.lower() in CLASS_LISTS or SPLIT_NAME.fullmatch(file.stem)
-            if not is_list and re.match(r"\s*\d+\s+[\d.]", text(file)):
+            if re.match(r"\s*\d+\s+[\d.]", text(file)):
                 raise DatasetError(
                     f"{file} has no image, and {bare} has no labels; give the two one name, or remove one"
                 )

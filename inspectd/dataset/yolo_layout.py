@@ -3,12 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from inspectd.dataset.sample import DatasetError
+from inspectd.dataset.sample import DatasetError, visible_files
 
 DESCRIPTIONS = (".yaml", ".yml")
 CLASS_LISTS = ("classes.txt", "classes.names", "obj.names", "_darknet.labels")
@@ -22,28 +20,34 @@ def text(path: Path) -> str:
         raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-@dataclass(frozen=True)
+def described(path: Path) -> Mapping[str, Any]:
+    """The keys of a data.yaml."""
+    try:
+        import yaml
+    except ModuleNotFoundError:
+        raise DatasetError(f"{path}: reading it needs PyYAML: pip install pyyaml") from None
+    try:
+        # This loader leaves every value as text, so a class may be called `no` or `007`.
+        keys = yaml.load(text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise DatasetError(f"{path}: not YAML: {' '.join(str(error).split())}") from None
+    return keys if isinstance(keys, dict) else {}
+
+
 class Layout:
-    """The set below `root`, whose `files` are known. `description` is its data.yaml, if it has one."""
+    """The set in a folder, or the one that a data.yaml describes."""
 
-    root: Path
-    files: Sequence[Path]
-    description: Path | None
-
-    @cached_property
-    def keys(self) -> Mapping[str, Any]:
-        if self.description is None:
-            return {}
-        try:
-            import yaml
-        except ModuleNotFoundError:
-            raise DatasetError(f"{self.description}: reading it needs PyYAML: pip install pyyaml") from None
-        try:
-            # This loader leaves every value as text, so a class may be called `no` or `007`.
-            keys = yaml.load(text(self.description), yaml.BaseLoader)
-        except yaml.YAMLError as error:
-            raise DatasetError(f"{self.description}: not YAML: {' '.join(str(error).split())}") from None
-        return keys if isinstance(keys, dict) else {}
+    def __init__(self, path: Path) -> None:
+        if path.is_file():
+            self.description: Path | None = path
+            self.keys = described(path)
+            named = path.parent / str(self.keys.get("path", ""))
+            self.root = named if os.access(named, os.X_OK) else path.parent
+            self.files = list(visible_files(self.root))
+        else:
+            self.root, self.files = path, list(visible_files(path))
+            self.description = self._description()
+            self.keys = described(self.description) if self.description else {}
 
     def names(self) -> dict[str, str]:
         """The label of each class number."""
@@ -71,6 +75,14 @@ class Layout:
         found = {image: self._split(image, places) for image in images}
         held = "validation" if "test" in found.values() else "test"
         return {image: held if split == "val" else split for image, split in found.items()}
+
+    def _description(self) -> Path | None:
+        files = (file for file in self.files if file.suffix.lower() in DESCRIPTIONS)
+        found = [file for file in files if re.search(r"(?m)^\W*names\W*:", text(file))]
+        found = [file for file in found if file.parent == self.root] or found
+        if len(found) > 1:
+            raise DatasetError(f"{self.root}: name the one to read, {' or '.join(map(str, found))}")
+        return found[0] if found else None
 
     def _split(self, image: Path, places: Mapping[Path, str]) -> str | None:
         if listed := next((places[path] for path in (image, *image.parents) if path in places), None):

@@ -41,7 +41,8 @@ class SnrEvaluator(Evaluator):
             for method, value in (pair for name, _, row in rows if name == ratio for pair in row.items()):
                 pooled[method].append(value or 0)
             figures[f"median_{ratio}"] = {m: round(statistics.median(v), 2) for m, v in pooled.items()}
-        return replace(report, figures=figures | {f"{ratio} {place}": row for ratio, place, row in rows})
+        figures |= {f"{ratio} {place}": row for ratio, place, row in rows}
+        return replace(report, figures=figures)
 
 
 def enhanced_images(cooling: Cooling, shot: Departures) -> dict[str, Pixels]:

@@ -57,11 +57,10 @@ class Segmentation(Reader):
     def _scores(self, maps: Pixels) -> Pixels | None:
         """A map for each label that fails. None if the output is out of range."""
         if maps.dtype.kind != "f":
-            if len(self.labels) == 1:
-                return (maps != 0).astype(np.float32)
-            if maps.min() < 0 or maps.max() >= len(self.labels):
+            is_mask = len(self.labels) == 1
+            if not is_mask and (maps.min() < 0 or maps.max() >= len(self.labels)):
                 return None
-            numbered: Pixels = maps == np.array(self.failing)[:, None, None]
+            numbered: Pixels = maps != 0 if is_mask else maps == np.array(self.failing)[:, None, None]
             return numbered.astype(np.float32)
         if self.settings.activation == "none" and (maps.min() < LOWEST or maps.max() > HIGHEST):
             return None
@@ -89,7 +88,7 @@ class Segmentation(Reader):
         high = heat >= threshold
         count, regions, stats, _ = cv2.connectedComponentsWithStats(high.view(np.uint8))
         peaks = np.full((len(scores) + 1, count), -np.inf, np.float32)
-        owners = regions[high]
+        owners: Pixels = regions[high]
         for row, values in zip(peaks, (heat, *scores), strict=True):
             np.maximum.at(row, owners, values[high])
         areas = stats[:, cv2.CC_STAT_AREA] * (cell * placement.frame / placement.size).prod()

@@ -79,7 +79,9 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         )
         network, outcomes = course.cross_validated(start, folds)
         threshold = EVALUATOR.best_threshold(outcomes)
-        if steps := round(self.steps * self.refit):
+        # Frames that the user marked stay unseen, so that `evaluate` can choose a threshold on them.
+        is_marked = any(example.sample.split == "validation" for example in sets[0])
+        if not is_marked and (steps := round(self.steps * self.refit)):
             network = course.continued(network, steps)
         course.export(network, threshold, out)
         return {"threshold": threshold, **EVALUATOR.figures([o.above(threshold) for o in outcomes])}
