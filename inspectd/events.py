@@ -3,7 +3,7 @@
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 SCHEMA = 1
 
@@ -31,6 +31,8 @@ class FrameRef(Struct, frozen=True, kw_only=True):
     count: int = 1
     source: str | None = None
     tag: str | None = None
+    origin_px: int | UnsetType = UNSET
+    """For a chunk of a long run only: how many samples precede it. Boxes start at the chunk."""
 
 
 class Journalled(Struct, kw_only=True, tag_field="type", tag=str.lower):

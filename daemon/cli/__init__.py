@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from inspectd.daemon.cli import cameras, demo, export, inspect, learning, operate, service, teach, watch
+from inspectd.daemon.cli import (
+    cameras,
+    demo,
+    export,
+    features,
+    inspect,
+    learning,
+    operate,
+    service,
+    teach,
+    watch,
+)
 from inspectd.errors import InspectdError
 
 app = typer.Typer(
@@ -19,6 +30,7 @@ for command in (
     cameras.cameras,
     cameras.calibrate,
     inspect.inspect,
+    features.features,
     watch.watch,
     operate.status,
     operate.trigger,

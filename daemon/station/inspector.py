@@ -69,7 +69,15 @@ class Inspector:
             )
             return gap, self.tracker.miss(gap)
         assert isinstance(item, Frame)
-        ref = FrameRef(acquisition=self._acquisition, id=first, count=count, source=source, tag=item.tag)
+        origin = int(item.chunk.origin) if item.chunk else msgspec.UNSET
+        ref = FrameRef(
+            acquisition=self._acquisition,
+            id=first,
+            count=count,
+            source=source,
+            tag=item.tag,
+            origin_px=origin,
+        )
         sightings = self.tracker.see(ref, item, outcome)
         verdict = outcome.verdict(self._config.pipeline.min_coverage)
         result = Result(
