@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -30,17 +30,31 @@ def _configuration(folder: Path) -> Config:
     from inspectd.config import from_table
     from inspectd.daemon.config import resolve
 
-    stations = {
+    stations: dict[str, dict[str, Any]] = {
         name: {"driver": {"type": "simulator", "scene": name}, "pipeline": {"type": name}, "queue_mb": 64}
         for name in plugins.names("scenes")
     }
+    stations["components"]["pipeline"]["reference"] = _golden_board(folder)
     table = {
         "events": {"bind": f"tcp://{_free(5555)}", "replay_bind": f"tcp://{_free(5556)}"},
         "metrics": {"bind": _free(9477)},
+        "console": {"bind": _free(8477)},
         "storage": {"journal_mb": 64, "evidence_mb": 256, "reserve_mb": 8},
         "stations": stations,
     }
     return resolve(from_table(table, folder), folder)
+
+
+def _golden_board(folder: Path) -> str:
+    """Teaches one good simulated board, as `inspectd teach` would."""
+    from inspectd.drivers.simulator.components import ComponentsScene
+    from inspectd.pipelines.components import ComponentsSettings
+    from inspectd.pipelines.components.golden.teaching import save
+
+    frame, _ = next(ComponentsScene(faulty_share=0).frames(seed=1))
+    reference, _ = ComponentsSettings().teach([frame])
+    save(reference, path := folder / "golden/board.toml")
+    return str(path)
 
 
 def _free(usual: int) -> str:
@@ -86,6 +100,8 @@ async def _show(config: Config, seconds: float | None) -> None:
         if seconds is not None:
             loop.call_later(seconds, daemon.stop)
         console.print("Simulated instruments. Ctrl-C stops them, and deletes what they stored.", style="bold")
+        if file.console:
+            console.print(f"  console   http://{file.console.bind}/")
         console.print(f"  events    {file.events.bind} (replay {file.events.replay_bind})")
         console.print(f"  metrics   http://{file.metrics.bind}/metrics")
         console.print(f"  evidence  {file.state_dir / 'evidence'}\n")

@@ -8,9 +8,9 @@ from msgspec import Meta
 
 from inspectd.frame import Frame
 from inspectd.pipeline import Pipeline
+from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.golden.reference import Reference, read
 from inspectd.pipelines.components.golden.teaching import disagreements, taught
-from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.inspection import Components, listed_parts, photos_of
 from inspectd.pipelines.components.parts import PartSettings
 

@@ -28,7 +28,7 @@ class Components(Pipeline):
 
     def inspect(self, frame: Frame) -> Inspection:
         if reason := unusable(frame):
-            return refusal(frame.pixels, reason)
+            return refusal(frame.pixels.shape, reason)
         rgb = as_rgb(frame)
         listed = listed_parts(self._finder, rgb)
         if self._board is None:

@@ -12,6 +12,9 @@ from inspectd.frame import Pixels
 from inspectd.pipelines.components.golden.planes import CELL, box_means, grey, halved, square
 
 OPPONENTS = np.array([(1, -1, 0), (0.5, 0.5, -1), (1 / 3, 1 / 3, 1 / 3)], np.float32)
+LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 30)
+TRUST = np.interp(np.arange(256), (130, 220), (255, 110)).astype(np.uint8)
+"""By grey level. Where both pictures are bright, clipping and sheen make much of their difference."""
 FAINT_SLOPE = 0.035
 """Of log brightness. Steeper edges all count alike, since light changes their strength."""
 FAINT_PATTERN = 0.1
@@ -36,8 +39,9 @@ class Bar:
         return np.asarray(values / (eased * self.least + eased * self.times * usual))
 
 
-SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(9, 8, 0.8), Bar(0.1, 4.5, 0.7), Bar(0.25, 22, 0.7)
-PART_SPOT, PART_TINT, PART_PATTERN = Bar(7, 2.5, 0.8), Bar(0.04, 2.2, 1), Bar(0.1, 2.8, 0.6)
+SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.58)
+COME_OR_GONE = 0.68
+PART_SPOT, PART_TINT, PART_PATTERN = Bar(6, 2.1, 1), Bar(0.035, 1.8, 1.15), Bar(0.1, 2.8, 0.6)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,8 +52,8 @@ class Difference:
     """A plane for each measure."""
     parts: Pixels
     """A row for each measure."""
-    unrecognised: Pixels
-    """Which parts cannot be told from their absence."""
+    loss: Pixels
+    """Of each part's pattern. From 1, it cannot be told from its absence."""
     roughness: float
     """The loss of pattern at an ordinary detail of this board: 0 for a copy, and 1 for little likeness."""
 
@@ -59,15 +63,18 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     samples = _samples(valid)
     halves = halved(taught), halved(seen)
     before, after = (halved(cv2.blur(grey(view), (3, 3))) for view in (taught, seen))
-    contrast = halved(cv2.morphologyEx(before, cv2.MORPH_GRADIENT, square(3))).astype(np.float32)
-    contrast = _pooled(contrast, 3)
+    # Only an edge that both pictures have can excuse a difference.
+    edges = cv2.min(*(cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, square(3)) for plane in (before, after)))
+    contrast = _pooled(halved(edges).astype(np.float32), 3)
 
     red, green, blue = cv2.split(halved(cv2.absdiff(taught, seen)))
-    gap = cv2.max(cv2.max(red, green), blue)
+    trust = cv2.LUT(cv2.min(before, after), TRUST)
+    gap = cv2.multiply(cv2.max(cv2.max(red, green), blue), trust, scale=1 / 255)
     spots = cv2.dilate(_pooled(gap, 2), square(2), anchor=(0, 0))[::2, ::2].astype(np.float32)
     tones = _pooled(halved(gap).astype(np.float32), 5)
+    clearness = halved(trust).astype(np.float32) / 255
     (red_a, yellow_a), (red_b, yellow_b) = (_hues(halved(half)) for half in halves)
-    tint = cv2.magnitude(red_a - red_b, yellow_a - yellow_b)
+    tint = cv2.magnitude(red_a - red_b, yellow_a - yellow_b) * clearness
     tints = _pooled(tint, 3)
     usual_spot, usual_tint = (_usual_by_contrast(values, contrast, samples) for values in (spots, tints))
     usual_tone = _usual_by_contrast(tones, _pooled(contrast, 3), samples)
@@ -81,14 +88,13 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     part_gap, part_tint = box_means(gap, boxes, CELL // 2), box_means(tint, boxes, CELL)
     usual_part_gap, usual_part_tint = (box_means(usual, boxes, CELL) for usual in (usual_tone, usual_tint))
     part_lost = _lost(*(box_means(product, boxes, CELL // 2) for product in products))
-    # A glint changes a part's pattern too, but leaves its colour.
-    support = np.maximum(part_tint / (usual_part_tint + 0.01), 0.6 * part_gap / (usual_part_gap + 1))
-    part_change = part_lost * np.sqrt(support.clip(0, 3))
+    part_change = part_lost * np.sqrt(_support(part_tint, usual_part_tint, part_gap, usual_part_gap))
     cells = [
         SPOT.share(spots, usual_spot, rough),
         TONE.share(tones, usual_tone, rough),
         TINT.share(tints, usual_tint, rough),
-        PATTERN.share(lost, rough, rough),
+        PATTERN.share(lost * _pooled(clearness, 5), rough, rough),
+        _come_or_gone(before, after) * _support(tints, usual_tint, tones, usual_tone) / COME_OR_GONE,
     ]
     parts = [
         PART_SPOT.share(part_gap, _among_parts(part_gap, usual_part_gap), rough),
@@ -98,7 +104,7 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     return Difference(
         cells=np.stack(cells) * valid,
         parts=np.stack(parts),
-        unrecognised=part_lost > UNRECOGNISED,
+        loss=part_lost / UNRECOGNISED,
         roughness=rough,
     )
 
@@ -127,6 +133,20 @@ def _slopes(plane: Pixels, noise: float) -> tuple[Pixels, Pixels]:
     return across / strength, down / strength
 
 
+def _come_or_gone(before: Pixels, after: Pixels) -> Pixels:
+    """Edges where the other picture is plain. No parallax or shadow makes those."""
+    first, second = (
+        _pooled(halved(cv2.morphologyEx(cv2.LUT(plane, LOGARITHM), cv2.MORPH_GRADIENT, square(3))), 3)
+        for plane in (before, after)
+    )
+    return np.asarray(np.maximum(first - 2.5 * second, second - 2.5 * first).clip(0))
+
+
+def _support(tint: Pixels, usual_tint: Pixels, tone: Pixels, usual_tone: Pixels) -> Pixels:
+    """How unusual the colour is too. A glint changes the pattern, and leaves the colour."""
+    return np.asarray(np.maximum(tint / (usual_tint + 0.01), 0.5 * tone / (usual_tone + 1)).clip(0, 3))
+
+
 def _lost(own: Pixels, other: Pixels, shared: Pixels) -> Pixels:
     """Minus the logarithm of how much of the taught edges is still there."""
     own, other = own + FAINT_PATTERN, other + FAINT_PATTERN
@@ -135,9 +155,10 @@ def _lost(own: Pixels, other: Pixels, shared: Pixels) -> Pixels:
 
 
 def _usual(values: Pixels) -> float:
-    """A high quantile in a middling district, which even a missing processor does not raise."""
+    """A high quantile in a middling district. Where some districts agree far better, the rest are faults."""
     districts = np.sort(np.resize(values, (DISTRICTS, len(values) // DISTRICTS + 1)))
-    return float(np.sort(districts[:, int(0.85 * districts.shape[1])])[DISTRICTS // 2 - 1])
+    highs = np.sort(districts[:, int(0.85 * districts.shape[1])])
+    return float(min(highs[DISTRICTS // 2 - 1], 3 * highs[1]))
 
 
 def _among_parts(values: Pixels, usual: Pixels) -> Pixels:

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
-from inspectd.pipelines.components.golden.alignment import Pose, warped
+from inspectd.pipelines.components.golden.alignment import Pose
 from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.faults import Fault
+from inspectd.pipelines.components.golden.photo import Photo
 from inspectd.pipelines.components.golden.planes import corners, moved, scaling
 from inspectd.pipelines.components.golden.reference import Reference
 
@@ -18,9 +19,10 @@ MOST_ROWS = 12
 PREVIEW_PX = 2400
 
 
-def side_by_side(board: Board, rgb: Pixels, pose: Pose, faults: Sequence[Fault]) -> Pixels:
+def side_by_side(board: Board, photo: Photo, pose: Pose, faults: Sequence[Fault]) -> Pixels:
     """A row for each of the strongest faults: the good board, then this one, both the taught way up."""
-    sides = (board.photos[pose.look], board.to_photos[pose.look], GREEN), (rgb, pose.homography, RED)
+    look = board.looks[pose.look]
+    sides = (Photo(look.rgb), look.homography, GREEN), (photo, pose.homography, RED)
     rows = []
     for fault in faults[:MOST_ROWS]:
         x, y, width, height = fault.box
@@ -29,7 +31,7 @@ def side_by_side(board: Board, rgb: Pixels, pose: Pose, faults: Sequence[Fault])
         frame = np.rint(moved(corners((x - 2, y - 2, width + 4, height + 4)), to_crop)).astype(np.int32)
         row = np.zeros((CAPTION_PX + CROP_PX, 2 * CROP_PX + GAP_PX, 3), np.uint8)
         for left, (image, from_view, colour) in zip((0, CROP_PX + GAP_PX), sides, strict=True):
-            crop = warped(image, from_view @ np.linalg.inv(to_crop), (CROP_PX, CROP_PX))
+            crop = image.warped(from_view @ np.linalg.inv(to_crop), (CROP_PX, CROP_PX))
             row[CAPTION_PX:, left : left + CROP_PX] = cv2.polylines(crop, [frame], True, colour)
         _write(row, f"good: {fault.part or 'not listed'}", (4, 18), GREEN, 0.55)
         _write(row, fault.label, (CROP_PX + GAP_PX + 4, 18), RED, 0.55)

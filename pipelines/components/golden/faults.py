@@ -1,7 +1,7 @@
 """Gives each difference to a part, listed or not, and says what happened to it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -9,17 +9,23 @@ import numpy as np
 
 from inspectd.events import Box
 from inspectd.frame import Pixels
-from inspectd.pipelines.components.golden.alignment import warped
-from inspectd.pipelines.components.golden.board import Board, Comparison
-from inspectd.pipelines.components.golden.movement import Movement, find_movement, left_over
-from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, grey, middle, square, window
+from inspectd.pipelines.components import boxes
+from inspectd.pipelines.components.golden.appearance import is_belt, replacement
+from inspectd.pipelines.components.golden.board import Board
+from inspectd.pipelines.components.golden.comparison import Comparison
+from inspectd.pipelines.components.golden.difference import CALM, ROUGH
+from inspectd.pipelines.components.golden.movement import Movement, find_movement, slide
+from inspectd.pipelines.components.golden.photo import Photo
+from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, middle, square, window
+from inspectd.pipelines.components.golden.reference import Part
 
 FRINGE = 0.7
 """A difference extends as far as it has this share of its bar."""
-MOST_SEARCHED = 60
+SURE = 1.2
+"""On a rough board, a weaker difference may be a glint. The part is then unjudged, and not faulty."""
+MOST_SEARCHED = 40
 """The search for a part that has moved takes milliseconds. Past this many, a fault is named without it."""
-FADED = 0.55
-SLIDE_POWER = 1.5
+MOST_PATCHES = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,7 +35,16 @@ class Fault:
     box: Box
     """In the view."""
     strength: float
-    measures: dict[str, float | str | None] = field(default_factory=dict)
+    measures: dict[str, float | str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A listed part, or a place that has changed."""
+
+    box: Box
+    name: str | None = None
+    part: Part | None = None
 
 
 class Search:
@@ -38,147 +53,156 @@ class Search:
     def __init__(
         self,
         board: Board,
-        comparison: Comparison,
-        rgb: Pixels,
+        found: Comparison,
+        photo: Photo,
         blind: Pixels,
         detected: Callable[[Box], str | None],
     ) -> None:
-        self._board, self._comparison, self._rgb, self._detected = board, comparison, rgb, detected
-        self._cells = comparison.difference.cells.max(0) * ~blind
-        self._in_sight = box_means(blind.view(np.uint8), board.boxes, CELL) < 0.25
-        self._open = np.ones_like(blind)
-        """The cells that no finding explains yet."""
-        self._parts = list(board.parts.items())
+        self._board, self._found, self._photo, self._detected = board, found, photo, detected
+        self._cells = found.difference.cells.max(0) * ~blind
+        self._in_sight = box_means(blind.view(np.uint8), board.layout.boxes, CELL) < 0.25
+        self._sites = [
+            Site(tuple(box), *each)
+            for box, each in zip(board.layout.boxes.tolist(), board.layout.parts.items(), strict=True)
+        ]
+        self._sure = float(np.interp(found.difference.roughness, (CALM, ROUGH), (1, SURE)))
         self._movements: dict[Box, Movement | None] = {}
+        self._unexplained = np.ones_like(blind)
         self.doubtful = np.zeros_like(blind)
-        """The cells of parts that are neither clearly there nor clearly changed."""
+        """The cells that are neither clearly the same nor clearly changed."""
 
     def faults(self) -> list[Fault]:
         """The strongest first."""
-        difference, boxes = self._comparison.difference, [tuple(box) for box in self._board.boxes.tolist()]
-        suspects = np.flatnonzero(self._in_sight & (difference.parts.max(0) >= 1)).tolist()
-        strengths = {n: self._settled(n, boxes[n], difference.parts[:, n].max()) for n in suspects}
-        suspects = [n for n in suspects if strengths[n] >= 1]
-        shares = box_means(self._cells.clip(max=2), self._board.boxes, CELL)
-        # A part that has moved also changes its neighbours' places, so it claims its cells first.
-        suspects.sort(key=lambda n: -shares[n])
-        suspects.sort(key=lambda n: self._movement(boxes[n]) is None)
-        found = []
-        for n in suspects:
-            cells, still_open = self._cells[window(boxes[n], CELL)], self._open[window(boxes[n], CELL)]
-            if (cells**2)[still_open].sum() >= 0.4 * (cells**2).sum():
-                found.append(self._explain(n, boxes[n], max(strengths[n], cells.max())))
+        faults = []
+        for site, strength in self._suspects():
+            cells, unexplained = (plane[window(site.box, CELL)] for plane in (self._cells, self._unexplained))
+            if np.sum(cells**2 * unexplained) >= 0.4 * np.sum(cells**2):
+                faults.append(self._explain(site, max(strength, float(cells.max()))))
         for box, strength in self._patches():
-            host = self._host(box)
-            if self._open[window(box, CELL)].mean() > 0.5 and self._settled(host, box, strength) >= 1:
-                found.append(self._explain(host, box if host is None else boxes[host], strength))
-        for n in np.flatnonzero(self._in_sight & difference.unrecognised):
-            self.doubtful[window(boxes[n], CELL)] |= self._open[window(boxes[n], CELL)]
-        return sorted(filter(None, found), key=lambda fault: -fault.strength)
+            site = self._host(box)
+            is_new = self._unexplained[window(box, CELL)].mean() > 0.5
+            if is_new and (site.part or not is_belt(self._board.layout, self._found, box)):
+                strength *= self._left_over(site, box)
+                faults.append(self._explain(site, strength) if self._is_sure(box, strength) else None)
+        self.doubtful &= self._unexplained
+        return sorted(filter(None, faults), key=lambda fault: -fault.strength)
 
-    def _settled(self, n: int | None, box: Box, strength: float) -> float:
-        """The strength of a difference, less what a slide within the tolerance explains."""
-        slack = max(self._allowed(n) - self._comparison.lean, 1)
-        return strength * left_over(self._comparison.taught, self._comparison.seen, box, slack) ** SLIDE_POWER
-
-    def _allowed(self, n: int | None) -> float:
-        own = None if n is None else self._parts[n][1].max_shift_px
-        return max((own or self._board.tolerances.shift_px) * self._board.scale, self._comparison.lean)
+    def _suspects(self) -> list[tuple[Site, float]]:
+        """The listed parts that differ as a whole. One that has moved also changes its neighbours, so it leads."""
+        difference, suspects = self._found.difference, []
+        strengths, shares = (
+            difference.parts.max(0),
+            box_means(self._cells.clip(max=2), self._board.layout.boxes, CELL),
+        )
+        for n in np.flatnonzero(self._in_sight & (np.maximum(strengths, difference.loss) >= 1)):
+            site = self._sites[n]
+            if self._found.pose.lean > 1 and difference.parts[:2, n].max() < 1 and self._is_leaning(site):
+                continue
+            strength = float(strengths[n]) * self._left_over(site, site.box)
+            if strength >= 1 and self._may_be_hidden(site):
+                self.doubtful[window(site.box, CELL)] = True
+            elif self._is_sure(site.box, strength):
+                suspects.append((shares[n], site, strength))
+            elif difference.loss[n] >= 1 and not self._is_leaning(site):
+                self.doubtful[window(site.box, CELL)] = True
+        suspects.sort(key=lambda suspect: -suspect[0])
+        return sorted((suspect[1:] for suspect in suspects), key=lambda each: not self._movement(each[0].box))
 
     def _patches(self) -> list[tuple[Box, float]]:
         """The box and strength of each change that is left, the largest first."""
-        cells = self._cells * self._open
+        cells = self._cells * self._unexplained
         if cells.max() < 1:
             return []
         joined = cv2.morphologyEx((cells >= FRINGE).view(np.uint8), cv2.MORPH_CLOSE, square(5))
         _, regions, stats, _ = cv2.connectedComponentsWithStats(joined)
+        numbers = sorted(np.unique(regions[cells >= 1]), key=lambda n: -stats[n, cv2.CC_STAT_AREA])
+        self.doubtful |= np.isin(regions, numbers[MOST_PATCHES:])
         patches = []
-        for n in sorted(np.unique(regions[cells >= 1]), key=lambda n: -stats[n, cv2.CC_STAT_AREA]):
+        for n in numbers[:MOST_PATCHES]:
             own = cells * (regions == n)
-            core = own >= min(max(own.max() / 2.5, FRINGE), 2)
-            patches.append((tuple(CELL * v for v in cv2.boundingRect(core.view(np.uint8))), float(own.max())))
+            core = own >= np.clip(own.max() / 2.5, FRINGE, 2)
+            x, y, width, height = (CELL * cell for cell in cv2.boundingRect(core.view(np.uint8)))
+            patches.append(((x, y, width, height), float(own.max())))
         return patches
 
-    def _host(self, box: Box) -> int | None:
-        """The listed part that a change is mostly on."""
-        first, last = self._board.boxes[:, :2], self._board.boxes[:, :2] + self._board.boxes[:, 2:]
-        shared = (np.minimum(last + CELL, np.add(box[:2], box[2:])) - np.maximum(first - CELL, box[:2])).clip(
-            0
-        )
-        hosts = np.flatnonzero(shared.prod(1) >= 0.7 * box[2] * box[3])
-        return int(min(hosts, key=lambda n: self._board.boxes[n, 2:].prod())) if len(hosts) else None
+    def _host(self, box: Box) -> Site:
+        """The smallest listed part that a change is mostly on, or else the place itself."""
+        parts = boxes.corners(self._board.layout.boxes) + CELL * np.array([-1, -1, 1, 1])
+        hosts = np.flatnonzero(boxes.shared(boxes.corners([box]), parts)[0] >= 0.7 * box[2] * box[3])
+        return self._sites[hosts[boxes.areas(parts[hosts]).argmin()]] if len(hosts) else Site(box)
 
-    def _explain(self, n: int | None, box: Box, strength: float) -> Fault | None:
+    def _is_sure(self, box: Box, strength: float) -> bool:
+        self.doubtful[window(box, CELL)] |= 1 <= strength < self._sure
+        return strength >= self._sure
+
+    def _may_be_hidden(self, site: Site) -> bool:
+        """Whether a far larger part beside it could lean over much of it."""
+        if (lean := self._found.pose.lean) < 4:
+            return False
+        own, parts = boxes.corners([site.box]), boxes.corners(self._board.layout.boxes)
+        large = parts[boxes.areas(parts) > 8 * boxes.areas(own)] + lean * np.array([-1, -1, 1, 1])
+        return bool(boxes.shared(own, large).max(initial=0) > 0.3 * boxes.areas(own)[0])
+
+    def _allowed(self, site: Site) -> float:
+        """How far it may lie from its place, in pixels of the view."""
+        tolerance = (site.part and site.part.max_shift_px) or self._board.tolerances.shift_px
+        return max(tolerance * self._board.layout.scale, self._found.pose.lean)
+
+    def _left_over(self, site: Site, box: Box) -> float:
+        """The share of a difference that no slide within the tolerance explains."""
+        slack = max(self._allowed(site) - self._found.pose.lean, 1)
+        return float(slide(self._found.taught, self._found.seen, box, slack).left_over ** 1.5)
+
+    def _is_leaning(self, site: Site) -> bool:
+        """Whether it is found whole within its tolerance, where the flow lost it."""
+        likeness = slide(self._found.taught, self._rigid, site.box, 1.5 * self._allowed(site)).likeness
+        return 1 - likeness < self._found.difference.roughness + 0.05
+
+    def _explain(self, site: Site, strength: float) -> Fault | None:
         """None if the part has only moved within its tolerance."""
-        name, part = (None, None) if n is None else self._parts[n]
-        measures: dict[str, float | str | None] = {"expected": part and part.label}
-        self._open[window(box, CELL, 3)] = False
-        movement = self._movement(box)
-        if not (movement or part):
+        box, movement = site.box, self._movement(site.box)
+        if not (movement or site.part):
             # The box of an unlisted part spans both its places, and only its middle is surely the part.
             inner = self._movement(middle(box))
-            movement = (
-                inner if inner and (inner.shift > 2 * self._allowed(n) or abs(inner.turn) > 15) else None
+            movement = inner if inner and self._excess(site, inner, slack=2) else None
+        self._unexplained[window(box, CELL, 3)] = False
+        measures: dict[str, float | str | None] = {"expected": site.part and site.part.label}
+        if movement and (label := self._excess(site, movement)):
+            self._unexplained[window(movement.box, CELL, 3)] = False
+            measures["shift_px"] = round(movement.shift / self._board.layout.scale, 1)
+            measures["turn_degrees"] = movement.turn
+            x, y, right, bottom = (
+                *np.minimum(box, movement.box)[:2],
+                *boxes.corners([box, movement.box]).max(0)[2:],
             )
-        if movement:
-            self._open[window(movement.box, CELL, 3)] = False
-            board, turn = self._board, abs(movement.turn)
-            is_tolerated = turn > 90 or movement.shift > 3
-            if (min(turn, 180 - turn) if part and part.either_way else turn) > board.tolerances.turn_degrees:
-                label = "rotated_part"
-            elif movement.shift > self._allowed(n):
-                label = "shifted_part"
-            elif (
-                strength * (movement.misfit / movement.misfit_at_home) ** (SLIDE_POWER / 2) < 1
-                or is_tolerated
-            ):
-                return None
-            else:
-                label = "wrong_part"
-            measures |= {"shift_px": round(movement.shift / board.scale, 1), "turn_degrees": movement.turn}
-            box = cv2.boundingRect(
-                np.array(
-                    [
-                        (x + dx, y + dy)
-                        for x, y, w, h in (box, movement.box)
-                        for dx, dy in ((0, 0), (w - 1, h - 1))
-                    ]
-                )
-            )
+            box = int(x), int(y), int(right - x), int(bottom - y)
+        elif movement and strength * movement.left_over**1.5 < 1:
+            self._unexplained[window(movement.box, CELL, 3)] = False
+            return None
         else:
-            measures["found"] = self._detected(box)
-            label = self._replacement(box, is_listed=part is not None, found=measures["found"])
-        return Fault(label=label, part=name, box=box, strength=float(strength), measures=measures)
+            measures["found"] = found = self._detected(box)
+            label = replacement(self._found, box, is_listed=bool(site.part), is_detected=bool(found))
+        return Fault(label=label, part=site.name, box=box, strength=strength, measures=measures)
+
+    def _excess(self, site: Site, movement: Movement, slack: float = 1) -> str | None:
+        turn = abs(movement.turn)
+        if site.part and site.part.either_way:
+            turn = min(turn, 180 - turn)
+        if turn > slack * self._board.tolerances.turn_degrees:
+            return "rotated_part"
+        return "shifted_part" if movement.shift > slack * self._allowed(site) else None
 
     def _movement(self, box: Box) -> Movement | None:
-        """If that explains the change."""
+        """If one explains the change."""
         if box not in self._movements and len(self._movements) < MOST_SEARCHED:
-            found = find_movement(self._comparison.taught, self._rigid, box)
-            worst = 0.15 + self._comparison.difference.roughness
-            fits = found and found.misfit < min(worst, 0.5 * found.misfit_at_home)
-            self._movements[box] = found if fits else None
+            worst = 0.15 + self._found.difference.roughness / 2
+            self._movements[box] = find_movement(self._found.taught, self._rigid, box, worst)
         return self._movements.get(box)
 
     @cached_property
     def _rigid(self) -> Pixels:
         """The frame as a view, with nothing pulled home."""
-        view = warped(self._rgb, self._comparison.pose.homography, self._board.size)
-        return drained(view) if self._comparison.is_grey else view
-
-    def _replacement(self, box: Box, is_listed: bool, found: float | str | None) -> str:
-        before, after = (_presence(view, box) for view in (self._comparison.taught, self._comparison.seen))
-        colour, edges = (after + 2) / (before + 2)
-        if not is_listed and (min(colour, edges) > 1 or max(colour, edges) > 1 / FADED):
-            return "extra_part" if colour * edges > 1 else "missing_part"
-        if min(colour, edges) < FADED and (not found or colour * edges < FADED**2):
-            return "missing_part"
-        return "wrong_part"
-
-
-def _presence(view: Pixels, box: Box) -> Pixels:
-    """How much there is in a box: its middle's distance from the colour around it, and its edges."""
-    around = view[window(box, margin=max(min(box[2:]) // 2, 8))]
-    step = max(len(around) // 40, 1)
-    ground = np.median(around[::step, ::step].reshape(-1, 3), axis=0)
-    edges = cv2.morphologyEx(grey(view[window(box)]), cv2.MORPH_GRADIENT, square(3))
-    return np.array([np.abs(view[window(middle(box))] - ground).max(2).mean(), edges.mean()])
+        if self._found.pose.lean < 0.5:
+            return self._found.seen
+        view = self._photo.warped(self._found.pose.homography, self._board.layout.size)
+        return drained(view) if self._found.is_grey else view
