@@ -71,7 +71,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _first_sample(head: Sequence[str]) -> tuple[int, str] | None:
-    """Its line, and the delimiter. Sensors that are named by their numbers count up, which readings never do."""
+    """Its line, and the delimiter. A header of sensors' numbers counts up, which readings never do."""
     for number, line in enumerate(head):
         for delimiter in ";\t, ":
             cells = _cells(line, delimiter)
@@ -231,4 +231,7 @@ def _block(first: int, table: Pixels, layout: Layout) -> Block | Hole:
         return Block(first, pixels)
     if not (known := np.flatnonzero(np.isfinite(table[:, -1]))).size:
         return Hole(first + len(table), f"the odometer is empty from sample {first} to {first + len(table)}")
-    return Block(first, pixels, np.interp(np.arange(len(table)), known, table[known, -1]) * layout.metres)
+    samples, places = np.arange(len(table)), table[known, -1]
+    step = (places[-1] - places[0]) / max(known[-1] - known[0], 1)
+    odometer = np.interp(samples, known, places) + (samples - samples.clip(known[0], known[-1])) * step
+    return Block(first, pixels, odometer * layout.metres)

@@ -47,7 +47,7 @@ def levels(rgb: Pixels) -> Pixels | None:
     entry, distance = _nearest(_colours(used), palette)
     table = np.empty(2**24, np.float32)  # Only the pages of the used colours are ever touched.
     table[used] = np.where(distance < FOREIGN, entry, np.nan)
-    return table.take(codes)
+    return np.asarray(table.take(codes))
 
 
 def _palette(codes: Pixels, counts: Pixels) -> Pixels | None:

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
-from inspectd.pipelines.mfl.feature import spans
 
 STUCK_SAMPLES = 64
 """A sensor that repeats one value for so long is dead, unless the others are nearly as quiet."""
@@ -61,21 +60,27 @@ def _stuck(values: Pixels) -> Pixels:
     lively = changed.mean(1)
     usual = float(np.median(lively[lively > 0])) if lively.any() else 1.0
     length = max(STUCK_SAMPLES, round(30 / usual)) | 1
-    return np.asarray(
-        ~_closed(np.pad(changed, ((0, 0), (1, 1)), constant_values=True), length)[:, 1:-1]
-        | (lively == 0)[:, None]
-    )
+    stuck = ~_closed(np.pad(changed, ((0, 0), (1, 1)), constant_values=True), length)[:, 1:-1]
+    stuck[:, :-1] |= stuck[:, 1:]  # The first of the equal readings.
+    stuck[lively == 0] = True
+    return stuck
 
 
 def _clipped(values: Pixels, stuck: Pixels, deviation: float) -> Pixels:
     """A signal slides into the end of the scale, where a failing sensor leaps. It is blind, but not false."""
-    clipped, rails = np.zeros_like(stuck), (values.min(), values.max())
-    for row in np.flatnonzero(stuck.any(1) & ~stuck.all(1)):
-        for start, end in spans(stuck[row]):
-            flanks = values[row, max(start - 4, 0) : start + 1], values[row, end - 1 : end + 4]
-            steps = abs(np.concatenate([np.diff(flank) for flank in flanks]))
-            slides = steps.max(initial=0) <= max(JUMP * deviation, 0.3 * steps.sum())
-            clipped[row, start:end] = slides and values[row, start] in rails
+    clipped = np.zeros_like(stuck)
+    if not stuck.any():
+        return clipped
+    # Each stretch's start and end follow one another, and its flanks are the 5 readings up to either.
+    rows, edges = (
+        places.reshape(-1, 2) for places in np.nonzero(np.diff(stuck, prepend=False, append=False))
+    )
+    flanks = (edges[..., None] + np.arange(5) - [[4], [1]]).clip(0, values.shape[1] - 1)
+    steps = abs(np.diff(values[rows[..., None], flanks])).reshape(len(rows), -1)
+    slides = (steps.max(1) <= np.maximum(JUMP * deviation, 0.3 * steps.sum(1))) & steps.any(1)
+    slides &= np.isin(values[rows[:, 0], edges[:, 0]], (values.min(), values.max()))
+    for row, (start, end) in zip(rows[slides, 0].tolist(), edges[slides].tolist(), strict=True):
+        clipped[row, start:end] = True
     return clipped
 
 
@@ -105,6 +110,9 @@ def _erratic(values: Pixels, deviation: float) -> Pixels:
     spikes = np.zeros(values.shape, bool)
     spikes[rows[spiky], columns[spiky]] = True
     spikes[:, np.bincount(columns[spiky], minlength=values.shape[1]) > len(values) / 4] = False  # a thin weld
+    replayed = (rise == -fall) & (fall == -after)  # A stale buffer gives the same two readings in turn.
+    for n in range(-1, 3):
+        spikes[rows[replayed], (columns[replayed] + n).clip(0, values.shape[1] - 1)] = True
     zigzag = (rise * fall < 0) & (leap > JUMP * np.median(abs(steps[:, :: max(1, steps.shape[1] // 64)])))
     for row in np.flatnonzero(np.bincount(rows[zigzag]) > FLICKER_SAMPLES // 4):
         turns = np.bincount(columns[zigzag & (rows == row)], minlength=values.shape[1]).astype(np.float32)

@@ -1,6 +1,7 @@
 """The feature list of a run, from its events: a row for each weld, defect and stretch that was not judged."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -18,14 +19,16 @@ Row = dict[str, Any]
 
 def rows(events: Iterable[Event]) -> Iterator[Row]:
     """In the order of the run. A `joint` is the pipe after so many girth welds."""
-    joint, earlier = 0, list[Row]()
+    girth_welds, earlier = list[float](), list[Row]()
     for chunk in _chunks(events):
         for row in sorted(chunk, key=lambda row: row.get("along_px", math.inf)):
             if "along_px" not in row:
                 yield row
             elif "defect_id" in row or not any(_is_same_weld(row, other) for other in earlier):
-                joint += row["feature"] == GIRTH_WELD
-                yield row | {"joint": joint}
+                if row["feature"] == GIRTH_WELD:
+                    girth_welds.append(row["along_px"])
+                # By place and not by order, since a station holds a defect back until its evidence is stored.
+                yield row | {"joint": bisect(girth_welds, row["along_px"])}
         earlier = [row for row in chunk if row.get("at_end")]
 
 

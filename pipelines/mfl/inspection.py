@@ -25,6 +25,8 @@ from inspectd.tracker import Tracker
 STRETCH_SAMPLES = 32
 """Coverage is told along the pipe in steps of so many samples."""
 MAX_UNJUDGED = 64
+LEADING = ("chainage_m", "clock_h", "length_mm", "peak_counts")
+"""The measures that come first, and so show where there is room for only a few."""
 
 Measures = dict[str, int | float | str | None]
 
@@ -52,7 +54,7 @@ class Mfl(ModelPipeline):
         dead = leak.blind[:, own]
         findings = [
             finding
-            for feature in sized(self._method(leak), leak.signal)
+            for feature in sized(self._method(leak), leak.signal, leak.dead)
             if (finding := self._finding(feature, leak, chunk, rows, columns))
         ]
         return Inspection(
@@ -67,20 +69,20 @@ class Mfl(ModelPipeline):
     def _finding(
         self, feature: Feature, leak: Leakage, chunk: Chunk, rows: int, columns: int
     ) -> Finding | None:
-        """None where it lies wholly in the overlap. Its box is what the frame shows of it, its measures all."""
+        """None for one wholly in the overlap. The box is cut to the frame, and the measures are not."""
         _, _, corners, peak = feature
         left, right = leak.x(corners[0]), leak.x(corners[2])
         wrong_sign = {"low": 1, "high": -1, "either": 0}[self._settings.metal_loss_reads]
         if right <= 0 or left >= columns or (peak or 0) * wrong_sign > 0:
             return None
         top, bottom = _turned(corners[1] * leak.scale[1], corners[3] * leak.scale[1], rows)
-        x, y = max(int(left), 0), max(int(top), 0)
+        x, y = min(max(round(left), 0), columns - 1), min(max(round(top), 0), rows - 1)
         box = x, y, max(min(round(right), columns) - x, 1), max(min(round(bottom), rows) - y, 1)
         measures = _along(chunk, left, right)
-        if feature.label == DEFECT:
-            measures |= self._round(corners, len(leak.signal))
         if peak is not None:
+            measures |= self._round(corners, len(leak.signal))
             measures |= {"peak_counts": float(f"{peak * leak.unit:.4g}"), "peak_snr": round(abs(peak), 1)}
+            measures = {key: measures[key] for key in LEADING if key in measures} | measures
         score, fails = round(feature.score, 4), feature.label == DEFECT
         return Finding(label=feature.label, score=score, box=box, measures=measures, fails=fails)
 

@@ -11,7 +11,7 @@ FITTING_NAMES = frozenset({FITTING, "branch", "tee", "valve", "bend", "flange", 
 
 
 def meaning(label: str) -> str:
-    """A data set's label as one of the pipeline's. Any that is not known, such as `metal_loss`, is a defect."""
+    """A data set's label as the pipeline's. One that is not known, such as `metal_loss`, is a defect."""
     if label in (*WELDS, WELD_WINDOW):
         return GIRTH_WELD if label == WELD_WINDOW else label
     return PLAIN if label in PLAIN_NAMES else FITTING if label in FITTING_NAMES else DEFECT

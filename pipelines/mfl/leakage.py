@@ -28,12 +28,19 @@ class Leakage:
     dead: Pixels
     blind: Pixels
     """Where no defect could show: what is dead, and what is clipped."""
+    drift: Pixels
+    """What was taken off each sensor, in the same unit."""
     unit: float
     """The counts, or the colour map's levels, that make 1 of `signal`."""
     scale: tuple[float, float]
     """The frame's pixels to a sample, and to a sensor."""
     lead: int
     """The pixels of overlap that precede the frame's own."""
+
+    def averaged(self, size: tuple[int, int]) -> tuple[Pixels, Pixels]:
+        """The signal and what is dead, in so many samples and sensors. Less of it then counts as drift."""
+        values, dead = resized(self.signal + self.drift, size), resized(self.dead, size) > 0.5
+        return values - _baseline(values, np.zeros_like(dead)), dead
 
     def column(self, x: float) -> float:
         """Where the frame's `x` lies in `signal`."""
@@ -56,23 +63,29 @@ def leakage(frame: Frame) -> Leakage:
         raise Unreadable("too_short")
     if len(values) > MAX_SENSORS:
         size = values.shape[1], len(values) // math.ceil(len(values) / MAX_SENSORS)
-        values = cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+        values = resized(values, size)
     dead, clipped = dead_readings(values)
     if dead.all():
         raise Unreadable("dead_sensors")
-    signal = (values - _baseline(values, dead)) * ~dead
+    drift = _baseline(values, dead)
+    signal = (values - drift) * ~dead
     # Data that was smoothed has no noise of its own left, so the wall's texture bounds the unit from below.
     unit = max(noise(values, ~dead), float(np.median(abs(signal[~dead][::7]))) / 12) or 1.0
     signal /= unit
+    drift /= unit
     if dead.any():
         np.copyto(signal, _nearby(signal) / _nearby((~dead).astype(np.float32)).clip(0.3), where=dead)
     scale = whole.shape[1] / values.shape[1], len(pixels) / len(values)
     lead = 0 if chunk.before is None else chunk.before.shape[1]
-    return Leakage(signal=signal, dead=dead, blind=dead | clipped, unit=unit, scale=scale, lead=lead)
+    return Leakage(
+        signal=signal, dead=dead, blind=dead | clipped, drift=drift, unit=unit, scale=scale, lead=lead
+    )
 
 
 def _originals(pixels: Pixels) -> Pixels | slice:
     """One row for each sensor, where a picture was enlarged by repeating them. Dead ones repeat too."""
+    if len(pixels) < 2 * MIN_SENSORS:
+        return slice(None)
     probe = pixels[:, :: max(1, pixels.shape[1] // 256)]
     starts = np.flatnonzero(np.r_[True, (probe[1:] != probe[:-1]).reshape(len(probe) - 1, -1).any(1)])
     repeats = np.diff(starts, append=len(pixels))
@@ -108,11 +121,16 @@ def _baseline(values: Pixels, dead: Pixels) -> Pixels:
     low, high = (
         np.take_along_axis(ranked, middle.clip(0), 2)[..., 0] for middle in ((live - 1) // 2, live // 2)
     )
-    medians, known = (low + high) / 2, live[..., 0] > 0
+    medians: Pixels = (low + high) / 2
+    known = live[..., 0] > 0
     for row in np.flatnonzero(~known.all(1)):
         places = np.flatnonzero(known[row])
         medians[row] = np.interp(np.arange(blocks), places, medians[row, places]) if places.size else 0
     return cv2.resize(medians, (samples, sensors), interpolation=cv2.INTER_LINEAR)
+
+
+def resized(plane: Pixels, size: tuple[int, int]) -> Pixels:
+    return cv2.resize(plane.astype(np.float32, copy=False), size, interpolation=cv2.INTER_AREA)
 
 
 def _nearby(plane: Pixels) -> Pixels:

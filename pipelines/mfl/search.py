@@ -10,12 +10,13 @@ from inspectd.pipelines.inference.detector import Corners, Detector, decode
 from inspectd.pipelines.inference.runner import Runner
 from inspectd.pipelines.mfl.feature import Feature
 from inspectd.pipelines.mfl.labels import DEFECT
-from inspectd.pipelines.mfl.leakage import Leakage
+from inspectd.pipelines.mfl.leakage import Leakage, resized
 from inspectd.pipelines.mfl.planes import END, WRAP, planes
+from inspectd.pipelines.mfl.sizing import sized
 from inspectd.pipelines.mfl.welds import girth_welds, spiral_welds, without_echoes
 
 COARSE = 4
-"""The samples that are averaged for the second look, which sees long defects and the broad welds of fittings."""
+"""The samples averaged for the second look, which sees long defects and the broad welds of fittings."""
 LARGE_SAMPLES = 36
 """A shorter defect is left to the first look, since averaging makes a faint swell look like one."""
 MIN_COARSE_SAMPLES = 64
@@ -32,16 +33,15 @@ class Search:
     def __call__(self, leak: Leakage) -> list[Feature]:
         (sensors, samples), stride = leak.signal.shape, self._info.stride
         cells = math.ceil(samples / stride), math.ceil(sensors / stride)
-        live = _resized(leak.dead, cells) < 0.5
+        live = resized(leak.dead, cells) < 0.5
         defects, girth, spiral = self._look(leak.signal, leak.dead, cells)
         welds = girth_welds(girth, live, self._info.thresholds[1])
         if samples >= COARSE * MIN_COARSE_SAMPLES:
             small = samples // COARSE, sensors // (2 if sensors >= 64 else 1)
-            large, girth, broad = self._look(
-                _resized(leak.signal, small), _resized(leak.dead, small) > 0.5, cells
-            )
-            large = [_scaled(defect, samples / small[0], sensors / small[1]) for defect in large]
-            defects += [defect for defect in large if _is_large(defect.corners)]
+            signal, dead = leak.averaged(small)
+            large, girth, broad = self._look(signal, dead, cells)
+            large = sized([defect for defect in large if _is_large(defect.corners)], signal, dead)
+            defects += [_scaled(defect, samples / small[0], sensors / small[1]) for defect in large]
             welds += girth_welds(girth, live, self._info.thresholds[1])
             spiral = np.maximum(spiral, broad)
         welds = without_echoes(welds)
@@ -68,13 +68,9 @@ class Search:
 
 
 def _is_large(corners: Corners) -> bool:
-    return corners[2] - corners[0] >= LARGE_SAMPLES
+    return corners[2] - corners[0] >= LARGE_SAMPLES / COARSE
 
 
 def _scaled(feature: Feature, along: float, across: float) -> Feature:
     left, top, right, bottom = feature.corners
     return feature._replace(corners=(left * along, top * across, right * along, bottom * across))
-
-
-def _resized(plane: Pixels, size: tuple[int, int]) -> Pixels:
-    return cv2.resize(plane.astype(np.float32, copy=False), size, interpolation=cv2.INTER_AREA)

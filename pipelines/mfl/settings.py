@@ -17,4 +17,4 @@ class ToolSettings(ModelSettings, frozen=True, kw_only=True):
     clockwise: bool = True
     """Whether the rows go round clockwise, looking downstream."""
     metal_loss_reads: Literal["either", "low", "high"] = "either"
-    """How the tool's axial sensors read over metal loss. Where that is known, spots of the other sign pass."""
+    """How the tool's axial sensors read over metal loss. If it is known, spots of the other sign pass."""

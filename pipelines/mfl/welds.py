@@ -1,4 +1,7 @@
-"""Reads welds from the detector's maps: a girth weld goes all the way round, and a spiral one is a line."""
+"""Reads welds from the detector's maps: a girth weld goes all the way round, and a spiral one is a line.
+
+All places and lengths are in the maps' cells.
+"""
 
 import cv2
 import numpy as np
@@ -16,7 +19,7 @@ MAX_PIECES = 200
 
 
 def girth_welds(chance: Pixels, live: Pixels, threshold: float) -> list[Feature]:
-    """`chance` is each cell's of lying on one. The score is its mean over the live sensors. All is in cells."""
+    """`chance` is each cell's of lying on one. The score is its mean over the live sensors."""
     heard = live.sum(0).clip(len(live) / 4)
     near = cv2.dilate(chance, np.ones((1, 2 * WANDER_CELLS + 1), np.uint8))
     around, profile = (near * live).sum(0) / heard, (chance * live).sum(0) / heard
@@ -29,7 +32,7 @@ def girth_welds(chance: Pixels, live: Pixels, threshold: float) -> list[Feature]
 
 
 def without_echoes(welds: list[Feature]) -> list[Feature]:
-    """A girth weld is seen at both scales, and the tool's magnets and cups feel it a little before and after."""
+    """A girth weld is seen at both scales, and the tool's magnets feel it a little before and after."""
     kept: list[Feature] = []
     for weld in sorted(welds, key=lambda weld: -weld.score):
         reach = WANDER_CELLS if weld.score >= CERTAIN else ECHO_CELLS
@@ -56,10 +59,13 @@ def spiral_welds(chance: Pixels, threshold: float) -> list[Feature]:
         is_long = np.hypot(right - left, bottom - top) >= MIN_SPIRAL_CELLS and bottom - top >= len(chance) / 8
         if is_long and len(np.unique(points[:, 0])) >= (right - left) / 2:
             score = float(chance[points[:, 1].astype(int), points[:, 0].astype(int)].mean())
+            dx, dy, x, y = cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01).ravel().tolist()
+            ends = sorted(x + 0.5 + (row - 0.5 - y) * dx / (dy or 1e-9) for row in (top, bottom))
+            left, right = max(left, ends[0] - 1), min(right, ends[1] + 1)
             welds.append(Feature(SPIRAL_WELD, score, (left, top, right, bottom)))
     return welds
 
 
 def _in_line(points: Pixels, piece: Pixels) -> bool:
     dx, dy, x, y = cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01).ravel()
-    return bool(abs((piece - (x, y)) @ (dy, -dx)).mean() < OFF_LINE_CELLS)
+    return bool(np.abs((piece - (x, y)) @ (dy, -dx)).mean() < OFF_LINE_CELLS)

@@ -92,7 +92,7 @@ def any_window(rng: np.random.Generator) -> tuple[Pixels, list[Truth]]:
         mm_per_sensor=mm_per_sample * spread(rng, 1, 4),
         lift_off_mm=mm_per_sample * spread(rng, 0.7, 3),
         tilt=rng.normal(0, 0.2) if rng.random() < 0.82 else rng.normal(np.pi / 2, 0.2),
-        bulk=rng.choice((0, rng.uniform(0, 0.7), 1), p=(0.3, 0.55, 0.15)),
+        bulk=rng.choice((0, rng.uniform(0, 0.7), 1), p=(0.25, 0.5, 0.25)),
     )
     sound, shallow = wall.any_wall(rng, shape, probe)
     dead = sensors.any_dead(rng, shape)

@@ -35,7 +35,7 @@ def as_sensed(rng: np.random.Generator, field: Pixels) -> Pixels:
         signal[behind, 1:] = signal[behind, :-1]
     for _ in range(rng.poisson(0.5)):
         lift_off(rng, signal, rng.choice((-1, 1)) * spread(rng, 2, 30))
-    noise = rng.standard_normal(field.shape, np.float32)
+    noise: Pixels = rng.standard_normal(field.shape, np.float32)
     if rng.random() < 0.3:
         noise = cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.4, 1.2), sigmaY=rng.uniform(0.1, 0.8))
         noise /= noise.std()

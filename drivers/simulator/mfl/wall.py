@@ -42,12 +42,12 @@ def roughness(
 def any_wall(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> tuple[Pixels, float]:
     """The wall's signal, and the peak up to which its pits are general corrosion, which is not reported."""
     wall, shallow = np.zeros(shape, np.float32), 0.0
-    if (surface := rng.random()) < 0.5:
+    if (surface := rng.random()) < 0.45:
         level, patches = spread(rng, 1.2, 10), roughness(rng, shape, probe, corroded=True)
         shallow = 30 * level**0.3 * rng.lognormal(0, 0.1)
         wall += patches * min(level, 0.85 * shallow / abs(patches).max())
-    elif surface < 0.72:
-        wall += spread(rng, 0.3, 4) * roughness(rng, shape, probe)
+    elif surface < 0.74:
+        wall += spread(rng, 0.4, 7) * roughness(rng, shape, probe)
     if rng.random() < 0.45:
         wall += spread(rng, 0.3, 9) * seamless(rng, shape)
     if rng.random() < 0.65:  # Stress and uneven magnetisation.
@@ -63,7 +63,9 @@ def any_loss(
 ) -> Pixels:
     """The field of one patch, with a peak of 1."""
     length = spread(rng, 2.5, 12) if small or rng.random() < 0.75 else spread(rng, 10, 45)
-    width = float(np.clip(length**0.7 * spread(rng, 0.45, 2.6), 1.3, shape[0] / 3))
+    width = float(np.clip(length**0.7 * spread(rng, 0.33, 2.6), 1.3, shape[0] / 3))
+    if not small and rng.random() < 0.05:  # a groove round the pipe
+        width = max(width, shape[0] * rng.uniform(0.15, 0.45))
     x, reach = rng.uniform(margin, shape[1] - margin), 16 * math.ceil(length / 6 + 1)
     field = np.zeros((shape[0], shape[1] + 2 * reach), np.float32)
     field[:, int(x) : int(x) + 2 * reach] = probe.field(

@@ -27,7 +27,7 @@ Parts = Sequence[tuple[list[Sample], list[Sample]]]
 
 
 class MflTraining(TrainingSettings, frozen=True, kw_only=True):
-    """Training of a method for flux leakage. The figures are those of the first data set's validation part."""
+    """Training of a method for flux leakage. The first data set's validation part gives the figures."""
 
     steps: Annotated[int, Meta(ge=1)] = 1500
     """How many batches to learn from."""

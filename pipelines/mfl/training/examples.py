@@ -108,9 +108,9 @@ class Batches:
     def __call__(self, rng: np.random.Generator) -> list[Pixels]:
         drawn = [
             self._sets[n % len(self._sets)]
-            for n in rng.permutation(self._size * len(self._sets))[: self._size]
+            for n in rng.permutation(self._size * len(self._sets))[: self._size].tolist()
         ]
-        crops = [self._crop(examples[rng.integers(len(examples))], rng) for examples in drawn]
+        crops = [self._crop(examples[int(rng.integers(len(examples)))], rng) for examples in drawn]
         stride = self._info.stride
         return [
             np.stack([crop.planes for crop in crops]),
@@ -123,7 +123,7 @@ class Batches:
         (height, width), (rows, columns) = self._shape, example.planes.shape[1:]
         y, x = (int(rng.integers(max(spare, 0) + 1)) for spare in (rows - height, columns - width))
         if example.marks and columns > 4 * width and rng.random() < 0.5:  # Defects are rare in a long run.
-            left, top, right, bottom = example.marks[rng.integers(len(example.marks) // 3) * 3 + 1][1]
+            left, top, right, bottom = example.marks[int(rng.integers(len(example.marks) // 3)) * 3 + 1][1]
             y = int(np.clip((top + bottom) / 2 - height * rng.uniform(0.2, 0.8), 0, max(rows - height, 0)))
             x = int(np.clip((left + right) / 2 - width * rng.uniform(0.2, 0.8), 0, columns - width))
         source = example.planes[:, y : y + height, x : x + width]

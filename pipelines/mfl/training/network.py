@@ -18,11 +18,11 @@ INFO = ModelInfo(
     harmless=WELDS,
     channels=CHANNELS,
     deviation=32,
-    heights=(144, 288, 672),
-    widths=(144, 512, 2048),
+    heights=(80, 288, 672),
+    widths=(80, 640, 2576, 8736),
     stride=2,
     multiple=2 ** len(STAGES),
-    margin=48,
+    margin=32,
 )
 WELD_WEIGHT = 6
 
