@@ -34,8 +34,8 @@ class PartSettings(ModelSettings, frozen=True, kw_only=True):
     """With `mfie`, whose network `model` then is: a detector's ONNX file, in place of the shipped one."""
     cropped: bool | None = None
     """Whether each frame is one part, to be named. By default, a frame of up to 160 pixels a side is."""
-    search: Literal["auto", "full"] = "auto"
-    """`auto` searches a large frame at full size only if it shows tiny parts, and `full` always does."""
+    search: Literal["thorough", "fast"] = "thorough"
+    """`fast` searches a 5 MP frame at half size and looks at each part once. It misses more small parts."""
 
     def __post_init__(self) -> None:
         if self.finder and self.method != "mfie":
@@ -67,7 +67,7 @@ class PartFinder:
         is_published = settings.method == "mfie"
         runner = network_of("detector", settings.finder if is_published else settings.model, settings)
         first_stage = Runner(runner.path, settings.device, settings.threads, runner.first_stage())
-        self._proposer, self._namer = Proposer(first_stage, settings.search == "full"), Namer(runner)
+        self._proposer, self._namer = Proposer(first_stage, settings.search == "fast"), Namer(runner)
         self._cropped, self._mfie = settings.cropped, None
         self.model, self.provider, self.fallback = runner.name, runner.provider, runner.fallback
         self.threshold = settings.threshold or runner.info.thresholds[0]

@@ -40,7 +40,8 @@ def decoys(board: Board, proposer: Proposer, rng: np.random.Generator) -> Board:
         rng.uniform(2, np.log(max(extent.min() / 3, 8)), (count, 1)) + rng.normal(0, 0.3, (count, 2))
     )
     boxes = np.concatenate([boxes, around(rng.random((count, 2)) * extent, lengths)])
-    return board._replace(boxes=boxes, labels=np.full(len(boxes), NO_PART))
+    # Labelled by octave, so that the lottery also favours the large mistakes, which are few.
+    return board._replace(boxes=boxes, labels=np.log2(sizes(boxes)).astype(np.intp))
 
 
 class Windows:
@@ -58,7 +59,7 @@ class Windows:
 
     def _example(self, source: Board, index: int, rng: np.random.Generator) -> list[Pixels]:
         board, linear, origin = self._truths[source.photo], turn(rng), np.zeros(2)
-        is_cut_out = source.labels[index] >= 0 and rng.random() < CUT_OUT_SHARE
+        is_cut_out = source is board and board.labels[index] >= 0 and rng.random() < CUT_OUT_SHARE
         box = mapped(source.boxes[index, None], linear, origin)
         looseness = 0.04 if is_cut_out or source is not board else rng.choice((0.04, 0.1, 0.2))
         shift, stretch = rng.normal(0, looseness, (2, 2))

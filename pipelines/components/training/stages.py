@@ -32,7 +32,7 @@ SIDES = (64, 128, 256, 512, 1024, 1536)
 PROPOSER = ModelInfo(
     pipeline="components",
     labels=("part",),
-    thresholds=(0.2,),
+    thresholds=(0.4,),
     channels=3,
     mean=GREY,
     deviation=DEVIATION,
@@ -42,7 +42,7 @@ PROPOSER = ModelInfo(
     multiple=16,
     margin=64,
 )
-DECOY_SCORE = 0.12
+DECOY_SCORE = 0.25
 """Lower than in service, because the proposer makes fewer mistakes on the boards that it learnt from."""
 WINDOWS_A_VIEW = 4
 """The proposer's batch is smaller than the namer's by this, so that their steps take about as long."""
