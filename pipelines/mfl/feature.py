@@ -15,6 +15,16 @@ class Feature(NamedTuple):
     """In samples and sensors. Across 12 o'clock, the top is below 0 or the bottom past the last sensor."""
     peak: float | None = None
     """Of a defect that has been sized, in units of the signal."""
+    slope: float = 0
+    """Of a spiral weld: above 0 where it runs from the top left corner, and below 0 from the bottom left."""
+
+    def rows_between(self, start: float, end: float) -> tuple[float, float]:
+        """The top and bottom of the part of it between two samples."""
+        left, top, right, bottom = self.corners
+        if not self.slope:
+            return top, bottom
+        rows = np.interp((start, end), (left, right), (top, bottom) if self.slope > 0 else (bottom, top))
+        return float(rows.min()), float(rows.max())
 
 
 def same_place(one: Corners, other: Corners, round_pipe: float) -> bool:

@@ -70,12 +70,13 @@ class Mfl(ModelPipeline):
         self, feature: Feature, leak: Leakage, chunk: Chunk, rows: int, columns: int
     ) -> Finding | None:
         """None for one wholly in the overlap. The box is cut to the frame, and the measures are not."""
-        _, _, corners, peak = feature
+        corners, peak = feature.corners, feature.peak
         left, right = leak.x(corners[0]), leak.x(corners[2])
         wrong_sign = {"low": 1, "high": -1, "either": 0}[self._settings.metal_loss_reads]
         if right <= 0 or left >= columns or (peak or 0) * wrong_sign > 0:
             return None
-        top, bottom = _turned(corners[1] * leak.scale[1], corners[3] * leak.scale[1], rows)
+        top, bottom = feature.rows_between(leak.column(0), leak.column(columns))
+        top, bottom = _turned(top * leak.scale[1], bottom * leak.scale[1], rows)
         x, y = min(max(round(left), 0), columns - 1), min(max(round(top), 0), rows - 1)
         box = x, y, max(min(round(right), columns) - x, 1), max(min(round(bottom), rows) - y, 1)
         measures = _along(chunk, left, right)

@@ -61,8 +61,8 @@ def spiral_welds(chance: Pixels, threshold: float) -> list[Feature]:
             score = float(chance[points[:, 1].astype(int), points[:, 0].astype(int)].mean())
             dx, dy, x, y = cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01).ravel().tolist()
             ends = sorted(x + 0.5 + (row - 0.5 - y) * dx / (dy or 1e-9) for row in (top, bottom))
-            left, right = max(left, ends[0] - 1), min(right, ends[1] + 1)
-            welds.append(Feature(SPIRAL_WELD, score, (left, top, right, bottom)))
+            left, right = max(left, ends[0] - 0.5), min(right, ends[1] + 0.5)
+            welds.append(Feature(SPIRAL_WELD, score, (left, top, right, bottom), slope=dx * dy))
     return welds
 
 

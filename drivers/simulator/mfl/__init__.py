@@ -69,7 +69,7 @@ class MflScene(Scene, frozen=True, kw_only=True):
             signal *= ends
             welds = []
             if number % CHUNKS_A_JOINT == 0:
-                welds.append(girth_weld(rng, shape, PROBE, SAMPLES / 4, 2.5))
+                welds.append(girth_weld(rng, shape, PROBE, SAMPLES / 4, 2.5, steps=False))
             if self.pipe == "spiral":
                 welds.append(spiral_weld(rng, shape, PROBE, -number * SAMPLES, 3.3 * self.sensors, 1.5))
             for field, boxes in welds:
@@ -78,7 +78,7 @@ class MflScene(Scene, frozen=True, kw_only=True):
             expected = self.defects_per_m * SAMPLES * PROBE.mm_per_sample / 1000
             for _ in range(max(rng.poisson(expected), number == 1 and expected > 0)):
                 field = wall.any_loss(rng, shape, PROBE, margin=48)
-                signal += field * wall.reporting_limit(field, sound) * spread(rng, 2, 6)
+                signal += field * wall.reporting_limit(field, sound) * spread(rng, 3, 8)
                 truths += wall.truths(field)
             counts = offsets + COUNTS_A_DEVIATION * (signal + rng.standard_normal(shape))
             yield (counts.round().clip(1, 4095) * alive).astype(np.uint16), truths

@@ -12,7 +12,12 @@ Weld = tuple[Pixels, list[Truth]]
 
 
 def girth_weld(
-    rng: np.random.Generator, shape: tuple[int, int], probe: Probe, x: float, half_width: float
+    rng: np.random.Generator,
+    shape: tuple[int, int],
+    probe: Probe,
+    x: float,
+    half_width: float,
+    steps: bool = True,
 ) -> Weld:
     """A tool that sits askew meets the weld sooner on one side, so the line is a sine round the pipe."""
     sensors, samples = shape
@@ -21,7 +26,8 @@ def girth_weld(
     middle = x + np.sin(turn) * rng.uniform(0, 1) ** 2 * (2 + half_width) + wander
     off = np.arange(samples) - middle
     field = _uneven(rng, probe, off, half_width)
-    if (joint := rng.random()) < 0.35:  # The next pipe has another wall, and a fitting a very different one.
+    # The next pipe may have another wall, and a fitting a very different one.
+    if steps and (joint := rng.random()) < 0.35:
         step = np.tanh(off / half_width) * (1 + rng.uniform(0, 1.5) * np.exp(-abs(off) / half_width / 4))
         field = field * (joint > 0.12) + step * rng.choice((-1, 1)) * rng.uniform(0.3 * (joint <= 0.12), 0.6)
     left, right = max(round(middle.min() - half_width), 0), min(round(middle.max() + half_width) + 1, samples)
