@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, Future, wait
 from importlib.metadata import version
 from typing import Any
 
+import dask.config
 import structlog
 from distributed import Client, KilledWorker
 
@@ -39,7 +40,9 @@ class Cluster(Pool):
 
     def send(self, call: bytes) -> Future[bytes]:
         self._poll()
-        future: Future[bytes] = self._executor.submit(self._run, call)
+        # A parcel's pixels are meant to travel with the call, which Dask would warn of.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * len(call) + 10**7}):
+            future: Future[bytes] = self._executor.submit(self._run, call)
         return future
 
     def wait(self, future: Future[bytes]) -> None:

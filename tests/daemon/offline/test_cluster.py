@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from distributed import Client
 
@@ -16,7 +17,7 @@ from inspectd.drivers.simulator.rail import RailScene
 from inspectd.errors import InspectdError
 from tests.daemon.offline.archives import events, numbered, outline, steady
 from tests.daemon.running import PLUGINS, free_ports, inspectd, until
-from tests.drivers.files.media import film
+from tests.drivers.files.media import film, noise
 
 pytestmark = pytest.mark.cluster
 
@@ -93,6 +94,15 @@ def test_the_command_prints_only_events(site, tmp_path):
     done = inspectd("inspect", "scripted", folder, "--json", "--sequence", "--scheduler", site.address)
     assert (done.returncode, done.stderr) == (0, "70 pass, 0 fail, 0 not_inspectable; 0 defects\n")
     assert outline(steady(json.loads(line)) for line in done.stdout.splitlines()) == list(range(70))
+
+
+def test_a_large_shot_travels_to_its_worker(site, tmp_path):
+    site.staff(2)
+    levels = np.uint16([1000] * 6 + [*range(3000, 2660, -10)])
+    np.save(tmp_path / "take.npy", levels[:, None, None] + noise(40, 400, 400, top=3))
+    alone = events("levels", tmp_path, driver={"type": "flash-ir"})
+    assert alone[0]["frame"]["count"] > 32
+    assert events("levels", tmp_path, driver={"type": "flash-ir"}, scheduler=site.address) == alone
 
 
 def test_a_worker_with_another_model_or_version_or_without_the_file_is_named(site, tmp_path, monkeypatch):

@@ -202,3 +202,11 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("name", ["bulk-water.mov", "realshort.mp4", "stream_daq_test_output_200px.avi", ""])
 def test_real_files_give_the_same_events(data, name):
     same("levels", data / "formats" / name, driver=CAR if name else None)
+
+
+@pytest.mark.parametrize("sequence", [False, True])
+def test_the_chunks_of_a_run_go_to_the_workers(tmp_path, here, sequence):
+    for n in range(4):
+        np.save(tmp_path / f"{n}.npy", noise(16, 300, top=20, dtype=np.uint16, seed=n) + 2000)
+    found = same("mfl", tmp_path, sequence=sequence)
+    assert [event["type"] for event in found] == ["result"] * 4 and len(tasks(here)) == 2
