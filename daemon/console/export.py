@@ -13,7 +13,8 @@ from inspectd.daemon.console.reviews import Review, Reviews
 from inspectd.daemon.console.spreadsheet import lines
 from inspectd.daemon.storage.folders import EVIDENCE, REVIEWS
 from inspectd.daemon.storage.sheet import RAW
-from inspectd.dataset import BOX_COLUMNS, DatasetError
+from inspectd.dataset import DatasetError
+from inspectd.dataset.boxes import BOX_COLUMNS
 from inspectd.errors import InspectdError
 from inspectd.settings import choices
 
