@@ -86,6 +86,11 @@ def padded(planes: Pixels, info: ModelInfo) -> Pixels:
 def tiles(length: int, sides: Sequence[int], info: ModelInfo, bucketed: bool) -> Iterator[tuple[slice, int]]:
     """Spans that cover `length`, each with how many of its first cells the span before it sees better."""
     side = max(side for side in sides if side <= length) if bucketed else min(length, sides[-1])
+    if not bucketed and side < length:
+        # As many spans, but no longer than they need be, or the last would repeat most of the one before.
+        inner = length - 2 * info.margin
+        even = inner / math.ceil(inner / (side - 2 * info.margin)) + 2 * info.margin
+        side = max(math.ceil(even / info.multiple) * info.multiple, sides[0])
     yield slice(0, side), 0
     start = 0
     while start + side < length:
