@@ -20,7 +20,7 @@ def around(middles: Pixels, lengths: Pixels) -> Pixels:
 
 
 def centres(boxes: Pixels) -> Pixels:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
+    return boxes[..., :2] + sides(boxes) * 0.5
 
 
 def sides(boxes: Pixels) -> Pixels:

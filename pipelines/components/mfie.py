@@ -33,7 +33,7 @@ def homomorphic_value(rgb: Pixels) -> Pixels:
 def first_component(rgb: Pixels) -> Pixels:
     """Along the colours' principal axis, with its sign chosen so that brighter is higher."""
     colours = rgb.reshape(-1, 3).astype(np.float32)
-    centred = colours - np.float32(cv2.mean(rgb)[:3])
+    centred = colours - np.array(cv2.mean(rgb)[:3], np.float32)
     axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
     component: Pixels = colours @ (axis * np.copysign(3**-0.5, axis.sum()))
     return component.reshape(rgb.shape[:2]).astype(np.float32)

@@ -76,7 +76,8 @@ def turn(rng: np.random.Generator) -> Pixels:
         else rng.integers(4) * np.pi / 2 + rng.normal(0, 0.015)
     )
     cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, -sin], [sin, cos]]) * (1, rng.choice((-1, 1)))
+    hand = rng.choice((-1, 1))
+    return np.array([[cos, -sin * hand], [sin, cos * hand]])
 
 
 def mapped(boxes: Pixels, linear: Pixels, origin: Pixels) -> Pixels:

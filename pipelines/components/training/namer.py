@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from inspectd.frame import Pixels
-from inspectd.pipelines.components.boxes import around, centres, overlaps, sides
+from inspectd.pipelines.components.boxes import around, centres, overlaps, sides, sizes
 from inspectd.pipelines.components.naming import CONTEXT, HEIGHT, SQUARE, WIDTH, placements, window
 from inspectd.pipelines.components.proposals import Proposer
 from inspectd.pipelines.components.pyramid import GREY
