@@ -10,10 +10,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
 from inspectd.daemon import logs
+from inspectd.daemon.children import ONE_THREAD
 from inspectd.daemon.offline.pool import Died, Pool, answer
-
-# Thread pools as wide as the host in each worker would fight over its cores.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
 class Processes(Pool):
@@ -64,7 +62,7 @@ def _spawn() -> tuple[subprocess.Popen[bytes], Connection]:
             stdin=subprocess.DEVNULL,
             stdout=2,  # What a library prints must not get among the events.
             pass_fds=[theirs.fileno()],
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C is for the parent, which then ends its workers.
         )
     return process, ours

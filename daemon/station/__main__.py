@@ -16,6 +16,7 @@ import structlog
 from inspectd.config import MB
 from inspectd.daemon import config as configuration
 from inspectd.daemon import logs, messages
+from inspectd.daemon.children import end_with_parent
 from inspectd.daemon.config import StationConfig
 from inspectd.daemon.messages import (
     TICK_S,
@@ -38,7 +39,6 @@ from inspectd.daemon.station.ledger import Ledger
 from inspectd.daemon.station.preview import Previews
 from inspectd.daemon.station.queue import FrameQueue
 from inspectd.daemon.station.reporter import Reporter
-from inspectd.daemon.station.tether import end_with_parent
 from inspectd.daemon.storage.folders import driver_folder, staging_folder
 from inspectd.daemon.storage.sheet import Sheet
 from inspectd.errors import InspectdError

@@ -19,11 +19,11 @@ from multiprocessing.connection import Connection
 import numpy as np
 import structlog
 
+from inspectd.daemon.children import end_with_parent
 from inspectd.daemon.config import StationConfig
 from inspectd.daemon.logs import describe
 from inspectd.daemon.messages import TICK_S
 from inspectd.daemon.station.inspector import Inspector
-from inspectd.daemon.station.tether import end_with_parent
 from inspectd.frame import Frame, Lost, Pixels
 from inspectd.pipeline import Inspection, Pipeline
 

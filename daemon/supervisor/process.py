@@ -11,13 +11,12 @@ from contextlib import asynccontextmanager, suppress
 import msgspec
 import structlog
 
+from inspectd.daemon.children import ONE_THREAD
 from inspectd.daemon.config import StationConfig
 from inspectd.daemon.messages import TICK_S, Checkpoint, Command, Ended, Launch, Message, line
 
 LOAD_LIMIT_S = 120
 READ_BYTES = 2**18
-# A station is the unit of parallel work. Pools as wide as the host in each would fight over its cores.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 log = structlog.get_logger()
 _decode_lines = msgspec.json.Decoder(Message).decode_lines
@@ -81,7 +80,7 @@ async def spawn(launch: Launch) -> AsyncIterator[StationProcess]:
     # Commands have a socket of their own: a write to a dead process must not discard its last reports.
     our_commands, their_commands = socket.socketpair()
     our_output, their_output = socket.socketpair()
-    environment = _ONE_THREAD | {k: v for k, v in os.environ.items() if k != "NOTIFY_SOCKET"}
+    environment = ONE_THREAD | {k: v for k, v in os.environ.items() if k != "NOTIFY_SOCKET"}
     with ours, our_commands, our_output:
         with theirs, their_commands, their_output:
             process = await asyncio.create_subprocess_exec(
