@@ -71,7 +71,9 @@ class Score:
 
     def show(self, title):
         print(f"{title}\n  good boards: {dict(self.good)}\n  faulty boards: {dict(self.faulty)}")
-        for kind, n in [*self.kinds.items(), ("all", sum(self.kinds.values(), Counter()))]:
+        # A part of the same kind and size is often the very same part, and then no fault at all.
+        others = sum((n for kind, n in self.kinds.items() if kind != "look-alike"), Counter())
+        for kind, n in [*sorted(self.kinds.items()), ("all but look-alike", others)]:
             found, named = (f"{n[key] / max(n['planted'], 1):6.1%}" for key in ("found", "named"))
             print(f"  {kind:18} {n['found']:4} of {n['planted']:4} found ({found}), {named} rightly named")
         print(f"  {self.stray} findings on faulty boards lay elsewhere", flush=True)

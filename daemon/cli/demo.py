@@ -31,7 +31,12 @@ def _configuration(folder: Path) -> Config:
     from inspectd.daemon.config import resolve
 
     stations: dict[str, dict[str, Any]] = {
-        name: {"driver": {"type": "simulator", "scene": name}, "pipeline": {"type": name}, "queue_mb": 64}
+        name: {
+            "driver": {"type": "simulator", "scene": name},
+            "pipeline": {"type": name},
+            "queue_mb": 64,
+            "keep_every": 100,
+        }
         for name in plugins.names("scenes")
     }
     stations["components"]["pipeline"]["reference"] = _golden_board(folder)
@@ -101,7 +106,7 @@ async def _show(config: Config, seconds: float | None) -> None:
             loop.call_later(seconds, daemon.stop)
         console.print("Simulated instruments. Ctrl-C stops them, and deletes what they stored.", style="bold")
         if file.console:
-            console.print(f"  console   http://{file.console.bind}/")
+            console.print(f"  console   http://{file.console.bind}", style="bold")
         console.print(f"  events    {file.events.bind} (replay {file.events.replay_bind})")
         console.print(f"  metrics   http://{file.metrics.bind}/metrics")
         console.print(f"  evidence  {file.state_dir / 'evidence'}\n")

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from inspectd.errors import InspectdError
 from inspectd.events import Finding
 from inspectd.frame import Frame, Pixels
 from inspectd.pipeline import Inspection, Pipeline
+from inspectd.pipelines.components.colour import colours
 from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.judgement import judge, refusal
 from inspectd.pipelines.components.golden.reference import MOST_PHOTOS
@@ -29,7 +29,7 @@ class Components(Pipeline):
     def inspect(self, frame: Frame) -> Inspection:
         if reason := unusable(frame):
             return refusal(frame.pixels.shape, reason)
-        rgb = as_rgb(frame)
+        rgb = colours(frame)
         listed = listed_parts(self._finder, rgb)
         if self._board is None:
             return Inspection(coverage=0, reason="no_reference", findings=listed)
@@ -52,7 +52,7 @@ def photos_of(frames: Iterable[Frame]) -> dict[str, Pixels]:
             )
         if reason := frame.fault or unusable(frame):
             raise InspectdError(f"{name} cannot be used: {reason}")
-        photos[name] = as_rgb(frame)
+        photos[name] = colours(frame)
     if not photos:
         raise InspectdError("there is no photo to teach from")
     return photos
@@ -62,12 +62,3 @@ def unusable(frame: Frame) -> str | None:
     if frame.pixels.shape[0] * frame.pixels.shape[1] > MAX_PIXELS:
         return "too_large"
     return "not_finite" if frame.pixels.dtype.kind == "f" and not np.isfinite(frame.pixels).all() else None
-
-
-def as_rgb(frame: Frame) -> Pixels:
-    """H×W×3 bytes, from a grey or colour frame of any depth."""
-    pixels = frame.pixels
-    if pixels.dtype != np.uint8 or frame.full_scale != 255:
-        pixels = pixels if pixels.dtype in (np.uint8, np.uint16) else pixels.astype(np.float32).clip(0)
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / frame.full_scale)
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else np.ascontiguousarray(pixels)

@@ -9,29 +9,31 @@ from inspectd.pipelines.components.golden.comparison import Comparison
 from inspectd.pipelines.components.golden.layout import Layout
 from inspectd.pipelines.components.golden.planes import CELL, grey, middle, square, window
 
-FADED, GONE = 0.75, 0.4
-"""Shares of what there was. Once it is gone, the detector can only have seen the empty pads."""
 SAME_COLOUR = 22
 
 
 def replacement(found: Comparison, box: Box, *, is_listed: bool, is_detected: bool) -> str:
-    """The label of a change that no movement explains."""
-    before, after = (_presence(view, box) for view in (found.taught, found.seen))
-    colour, edges = (after + 2) / (before + 2)
-    if not is_listed and colour * edges > 1 / FADED:
-        return "extra_part"
-    if min(colour, edges) < (GONE if is_detected else FADED):
-        return "missing_part"
-    return "wrong_part"
-
-
-def _presence(view: Pixels, box: Box) -> Pixels:
-    """How much there is in a box: its middle's distance from the colour around it, and its edges."""
-    around = view[window(box, margin=max(min(box[2:]) // 2, 8))]
+    """The label of a change that no movement explains. Bare pads keep many edges, so several signs vote."""
+    around = found.taught[window(box, margin=max(min(box[2:]) // 2, 24))]
     step = max(min(around.shape[:2]) // 40, 1)
     ground = np.median(around[::step, ::step].reshape(-1, 3), axis=0)
-    edges = cv2.morphologyEx(grey(view[window(box)]), cv2.MORPH_GRADIENT, square(3))
-    return np.array([np.abs(view[window(middle(box))][::step, ::step] - ground).max(2).mean(), edges.mean()])
+    (bare, edges), (now_bare, now_edges) = (_signs(view, box, ground) for view in (found.taught, found.seen))
+    emptier = np.clip(4 * (now_bare - bare), -2, 2) + np.clip(
+        2 * np.log((edges + 2) / (now_edges + 2)), -1, 2
+    )
+    if is_listed:
+        return "missing_part" if emptier > (1.2 if is_detected else 0.1) else "wrong_part"
+    if emptier < (0.3 if is_detected else -0.4):
+        return "extra_part"
+    return "missing_part" if emptier > (1.2 if is_detected else 0.3) else "wrong_part"
+
+
+def _signs(view: Pixels, box: Box, ground: Pixels) -> tuple[float, float]:
+    """The share of a box's middle that has the board's colour, lighter or darker, and the box's edges."""
+    pixels = view[window(middle(box))].reshape(-1, 3)
+    lightness = (pixels @ ground / (ground @ ground + 1)).clip(0.7, 1.4)
+    is_bare = np.abs(pixels - lightness[:, None] * ground).max(1) < 8 + ground.max() / 10
+    return is_bare.mean(), cv2.morphologyEx(grey(view[window(box)]), cv2.MORPH_GRADIENT, square(3)).mean()
 
 
 def is_belt(layout: Layout, found: Comparison, box: Box) -> bool:
@@ -45,7 +47,7 @@ def is_belt(layout: Layout, found: Comparison, box: Box) -> bool:
     shadow = 0.5 if outside[window(box, CELL, 8)].any() else 1
     is_like = np.ones(np.count_nonzero(changed), bool)
     for view in (found.taught, found.seen):
-        darkest, lightest = np.percentile(view[::CELL, ::CELL][outside], (30, 70), axis=0)
+        belt = np.median(view[::CELL, ::CELL][outside], axis=0)
         pixels = view[window(box)][changed]
-        is_like &= ((pixels > shadow * darkest - SAME_COLOUR) & (pixels < lightest + SAME_COLOUR)).all(1)
+        is_like &= ((pixels > shadow * belt - SAME_COLOUR) & (pixels < belt + SAME_COLOUR)).all(1)
     return bool(is_like.mean() > 0.7)

@@ -15,6 +15,7 @@ OPPONENTS = np.array([(1, -1, 0), (0.5, 0.5, -1), (1 / 3, 1 / 3, 1 / 3)], np.flo
 LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 30)
 TRUST = np.interp(np.arange(256), (130, 220), (255, 110)).astype(np.uint8)
 """By grey level. Where both pictures are bright, clipping and sheen make much of their difference."""
+DARK_TRUST = np.interp(np.arange(256), (8, 32), (80, 255)).astype(np.uint8)
 FAINT_SLOPE = 0.035
 """Of log brightness. Steeper edges all count alike, since light changes their strength."""
 FAINT_PATTERN = 0.1
@@ -39,7 +40,7 @@ class Bar:
         return np.asarray(values / (eased * self.least + eased * self.times * usual))
 
 
-SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.58)
+SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.48)
 COME_OR_GONE = 0.68
 PART_SPOT, PART_TINT, PART_PATTERN = Bar(6, 2.1, 1), Bar(0.035, 1.8, 1.15), Bar(0.1, 2.8, 0.6)
 
@@ -72,7 +73,7 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     gap = cv2.multiply(cv2.max(cv2.max(red, green), blue), trust, scale=1 / 255)
     spots = cv2.dilate(_pooled(gap, 2), square(2), anchor=(0, 0))[::2, ::2].astype(np.float32)
     tones = _pooled(halved(gap).astype(np.float32), 5)
-    clearness = halved(trust).astype(np.float32) / 255
+    clearness = halved(cv2.min(trust, cv2.LUT(cv2.max(before, after), DARK_TRUST))).astype(np.float32) / 255
     (red_a, yellow_a), (red_b, yellow_b) = (_hues(halved(half)) for half in halves)
     tint = cv2.magnitude(red_a - red_b, yellow_a - yellow_b) * clearness
     tints = _pooled(tint, 3)
@@ -150,7 +151,7 @@ def _support(tint: Pixels, usual_tint: Pixels, tone: Pixels, usual_tone: Pixels)
 def _lost(own: Pixels, other: Pixels, shared: Pixels) -> Pixels:
     """Minus the logarithm of how much of the taught edges is still there."""
     own, other = own + FAINT_PATTERN, other + FAINT_PATTERN
-    kept = (shared + FAINT_PATTERN) / np.sqrt(own * np.maximum(own, other))
+    kept = (shared + FAINT_PATTERN) / np.sqrt(own * np.maximum(own, other - FAINT_PATTERN))
     return np.asarray(-np.log(kept.clip(0.05, 1)))
 
 

@@ -16,14 +16,14 @@ from inspectd.pipelines.components.golden.comparison import Comparison
 from inspectd.pipelines.components.golden.difference import CALM, ROUGH
 from inspectd.pipelines.components.golden.movement import Movement, find_movement, slide
 from inspectd.pipelines.components.golden.photo import Photo
-from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, middle, square, window
+from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, square, window
 from inspectd.pipelines.components.golden.reference import Part
 
 FRINGE = 0.7
 """A difference extends as far as it has this share of its bar."""
 SURE = 1.2
 """On a rough board, a weaker difference may be a glint. The part is then unjudged, and not faulty."""
-MOST_SEARCHED = 40
+MOST_SEARCHED = 20
 """The search for a part that has moved takes milliseconds. Past this many, a fault is named without it."""
 MOST_PATCHES = 200
 
@@ -106,7 +106,7 @@ class Search:
             elif difference.loss[n] >= 1 and not self._is_leaning(site):
                 self.doubtful[window(site.box, CELL)] = True
         suspects.sort(key=lambda suspect: -suspect[0])
-        return sorted((suspect[1:] for suspect in suspects), key=lambda each: not self._movement(each[0].box))
+        return sorted((suspect[1:] for suspect in suspects), key=lambda each: not self._movement(each[0]))
 
     def _patches(self) -> list[tuple[Box, float]]:
         """The box and strength of each change that is left, the largest first."""
@@ -160,11 +160,7 @@ class Search:
 
     def _explain(self, site: Site, strength: float) -> Fault | None:
         """None if the part has only moved within its tolerance."""
-        box, movement = site.box, self._movement(site.box)
-        if not (movement or site.part):
-            # The box of an unlisted part spans both its places, and only its middle is surely the part.
-            inner = self._movement(middle(box))
-            movement = inner if inner and self._excess(site, inner, slack=2) else None
+        box, movement = site.box, self._movement(site)
         self._unexplained[window(box, CELL, 3)] = False
         measures: dict[str, float | str | None] = {"expected": site.part and site.part.label}
         if movement and (label := self._excess(site, movement)):
@@ -184,25 +180,28 @@ class Search:
             label = replacement(self._found, box, is_listed=bool(site.part), is_detected=bool(found))
         return Fault(label=label, part=site.name, box=box, strength=strength, measures=measures)
 
-    def _excess(self, site: Site, movement: Movement, slack: float = 1) -> str | None:
+    def _excess(self, site: Site, movement: Movement) -> str | None:
         turn = abs(movement.turn)
         if site.part and site.part.either_way:
             turn = min(turn, 180 - turn)
-        if turn > slack * self._board.tolerances.turn_degrees:
+        if turn > self._board.tolerances.turn_degrees:
             return "rotated_part"
-        return "shifted_part" if movement.shift > slack * self._allowed(site) else None
+        return "shifted_part" if movement.shift > self._allowed(site) else None
 
-    def _movement(self, box: Box) -> Movement | None:
-        """If one explains the change."""
-        if box not in self._movements and len(self._movements) < MOST_SEARCHED:
-            worst = 0.15 + self._found.difference.roughness / 2
-            self._movements[box] = find_movement(self._found.taught, self._rigid, box, worst)
-        return self._movements.get(box)
+    def _movement(self, site: Site) -> Movement | None:
+        if site.box not in self._movements and len(self._movements) < MOST_SEARCHED:
+            taught, worst = self._found.taught, min(0.5 + self._found.difference.roughness / 2, 0.6)
+            self._movements[site.box] = find_movement(taught, self._rigid, site.box, bool(site.part), worst)
+        return self._movements.get(site.box)
 
     @cached_property
     def _rigid(self) -> Pixels:
-        """The frame as a view, with nothing pulled home."""
+        """The frame as a view in the same light, with nothing pulled home."""
         if self._found.pose.lean < 0.5:
             return self._found.seen
         view = self._photo.warped(self._found.pose.homography, self._board.layout.size)
-        return drained(view) if self._found.is_grey else view
+        view = drained(view) if self._found.is_grey else view
+        gain = (cv2.blur(self._found.seen, (65, 65)) + np.float32(4)) / (
+            cv2.blur(view, (65, 65)) + np.float32(4)
+        )
+        return cv2.multiply(view, gain, dtype=cv2.CV_8U)

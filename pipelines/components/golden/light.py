@@ -13,6 +13,7 @@ SHADE_CELLS = 17
 BLACK = 8
 """Grey levels that are added before a ratio is taken, so that noise in the dark counts for little."""
 CLIPPED = 248
+SAME_TONE = 8
 RAMP = np.linspace(0, 1, 256)
 TONES = np.stack([RAMP**0, RAMP, RAMP**2, RAMP**0.5], 1)
 STIFFNESS = np.diag([0.01, 1e-6, 0.03, 0.03])
@@ -65,8 +66,8 @@ def in_one_light(taught: Pixels, seen: Pixels, valid: Pixels) -> tuple[Pixels, P
     toned = before.astype(np.float32)
     shade = _shade(toned, after, known)
     for _ in range(2):
-        errors = np.abs(toned * shade - after).sum(2)
-        alike = known & (errors <= 4 * np.median(errors))[..., None]
+        errors = np.abs(toned * shade - after)
+        alike = known & (errors <= SAME_TONE + 4 * errors[known].sum() / (np.count_nonzero(known) + 1))
         curves = _curves(before, after / shade, alike)
         toned = cv2.LUT(before, curves).astype(np.float32)
         shade = _shade(toned, after, known)

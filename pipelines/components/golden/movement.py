@@ -9,15 +9,17 @@ import numpy as np
 
 from inspectd.events import Box
 from inspectd.frame import Pixels
-from inspectd.pipelines.components.golden.planes import corners, grey, square
+from inspectd.pipelines.components.golden.planes import corners, grey
 
 OUTLINE_PX, PRINT_PX = 24, 72
 """The length to which a part is shrunk, to find it by its shape, and to see its print."""
 RIGHT_ANGLES = (180, 90, -90)
 TURNS = (*RIGHT_ANGLES, *(sign * turn for turn in (8, 16, 25, 35, 45, 55, 67, 79) for sign in (1, -1)))
 FINE_TURNS = (-4, -2, 2, 4)
-PREFER_STRAIGHT = 0.8
-"""A later turn must cut the misfit to this share, since a symmetric part fits at several."""
+PER_DEGREE = 0.0006
+BODY = 0.6
+"""The share of a box's sides that is surely the part."""
+LEAST_EXPLAINED = 0.22
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,9 +38,10 @@ class Movement:
     """In degrees, anticlockwise."""
     box: Box
     """Where the part is now."""
-    misfit: float
-    """One minus the correlation there."""
     left_over: float
+    """The share of the difference that remains there."""
+    explained: float
+    """The share of the whole site's squared difference that it takes away."""
 
 
 def slide(taught: Pixels, seen: Pixels, box: Box, farthest: float) -> Slide:
@@ -52,68 +55,62 @@ def slide(taught: Pixels, seen: Pixels, box: Box, farthest: float) -> Slide:
     return Slide(likeness=float(fit.max()), left_over=min((there + 1) / (home + 1), 1))
 
 
-def find_movement(taught: Pixels, seen: Pixels, box: Box, worst: float) -> Movement | None:
-    """One that explains the change in `box`, with a misfit below `worst`."""
-    searches = [(OUTLINE_PX, TURNS), (PRINT_PX, RIGHT_ANGLES)]
-    for length, turns in searches[: 1 + (max(box[2:]) > 1.5 * OUTLINE_PX)]:
-        found = _search(taught, seen, box, length, turns)
-        if found and found.misfit < worst and found.left_over < 0.7:
-            return found
-    return None
+def find_movement(taught: Pixels, seen: Pixels, box: Box, is_listed: bool, worst: float) -> Movement | None:
+    """The movement that explains most of the change at `box`, if it leaves less than `worst` where it ends.
+
+    Pads and print stay behind, so the body alone is tried too. The box of an unlisted part spans both of
+    its places, so it lay towards one corner.
+    """
+    x, y, width, height = box
+    inner = max(round(BODY * width), 3), max(round(BODY * height), 3)
+
+    def body(across: float, down: float) -> Box:
+        return x + round(across * (width - inner[0])), y + round(down * (height - inner[1])), *inner
+
+    searches = [(box, OUTLINE_PX, TURNS), (body(0.5, 0.5), OUTLINE_PX, TURNS)]
+    if max(width, height) > 1.5 * OUTLINE_PX:
+        searches.append((box, PRINT_PX, RIGHT_ANGLES))
+    if not is_listed:
+        searches += [(body(across, down), OUTLINE_PX, ()) for across in (0.1, 0.9) for down in (0.1, 0.9)]
+    found = (_search(taught, seen, box, *search) for search in searches)
+    fitting = [each for each in found if each.left_over < worst and each.explained > LEAST_EXPLAINED]
+    return max(fitting, key=lambda each: each.explained * (1 - each.left_over), default=None)
 
 
-def _search(taught: Pixels, seen: Pixels, box: Box, length: int, turns: Sequence[int]) -> Movement | None:
-    """The best fit of the part in `box`, except at a twin that the taught board has too."""
-    scale, centre = min(1.0, length / max(box[2:])), corners(box).mean(0)
+def _search(taught: Pixels, seen: Pixels, site: Box, box: Box, length: int, turns: Sequence[int]) -> Movement:
+    """Lays the part where that takes most from the difference. A twin beside it takes nothing."""
+    scale, centre = min(1.0, length / max(site[2:])), corners(box).mean(0)
     size = np.maximum(np.rint(scale * np.array(box[2:])).astype(int), 3)
-    reach = round(0.6 * size.max() + 0.5 * size.min() + 4 * scale) if length == OUTLINE_PX else 9
+    reach = round(scale * (0.6 * max(site[2:]) + 0.4 * min(site[2:]) + 3)) if length == OUTLINE_PX else 9
     side = int(np.hypot(*(size + 2 * reach))) + 2
-    before, after = (
-        cv2.resize(
-            _cut(view, centre, np.full(2, round(side / scale))), (side, side), interpolation=cv2.INTER_AREA
-        )
-        for view in (taught, seen)
-    )
+    wide = (_cut(view, centre, np.full(2, round(side / scale))) for view in (taught, seen))
+    before, after = (cv2.resize(cut, (side, side), interpolation=cv2.INTER_AREA) for cut in wide)
     template = _turned(before, 0, size)
-    if template.std((0, 1)).max() < 2:
-        return None
+    change = np.square(after - before.astype(np.float32)).sum(2)
 
-    def misfits(surroundings: Pixels, turn: int, near: int) -> Pixels:
-        return 1 - cv2.matchTemplate(
-            _turned(surroundings, turn, size + 2 * near), template, cv2.TM_CCOEFF_NORMED
-        )
-
-    def better(best: tuple[float, int, Pixels], turn: int) -> tuple[float, int, Pixels]:
+    def at(turn: int) -> tuple[float, float, int, Pixels]:
         near = reach if abs(turn) <= max(FINE_TURNS) else reach // 3
-        misfit = misfits(after, turn, near)
-        if misfit.min() >= min(PREFER_STRAIGHT * best[0], 0.6):
-            return best
-        twins = cv2.erode(misfits(before, turn, near), square(3)) <= 1.5 * misfit
-        twins[near - 2 : near + 3, near - 2 : near + 3] &= turn != 0
-        own = np.where(twins, 2, misfit)
-        return (
-            (float(own.min()), turn, _peak(-own, -misfit) - near)
-            if own.min() < PREFER_STRAIGHT * best[0]
-            else best
-        )
+        misfit = cv2.matchTemplate(_turned(after, turn, size + 2 * near), template, cv2.TM_SQDIFF)
+        sums = cv2.boxFilter(_turned(change, turn, size + 2 * near), -1, size.tolist(), None, (0, 0), False)
+        gain = sums[: len(misfit), : len(misfit)] - misfit
+        best = np.unravel_index(gain.argmax(), gain.shape)
+        return float(gain[best]), float(misfit[best]), turn, _peak(gain, -misfit) - near
 
-    home = float(misfits(after, 0, 0).item())
-    best = better((2.0, 0, np.zeros(2)), 0)
-    for turn in turns:
-        best = better(best, turn)
-    for turn in [best[1] + fine for fine in FINE_TURNS]:
-        best = better(best, turn)
-    misfit, turn, offset = best
-    there = (corners(box) - centre + offset / scale) @ cv2.getRotationMatrix2D((0, 0), turn, 1)[
-        :, :2
-    ].T + centre
+    # A symmetric part fits at several turns, so the first ones are favoured.
+    best = max(map(at, (0, *turns)), key=lambda fit: fit[0] * (1 - PER_DEGREE * min(abs(fit[2]), 90)))
+    if turns:
+        best = max([best, *(at(best[2] + fine) for fine in FINE_TURNS)], key=lambda fit: fit[0])
+    gain, misfit, turn, offset = best
+    rotation = cv2.getRotationMatrix2D((0, 0), turn, 1)[:, :2]
+    there = (corners(site) - centre + offset / scale) @ rotation.T + centre
     x, y, width, height = cv2.boundingRect(there.astype(np.float32))
+    whole = _turned(change, 0, np.rint(1.3 * scale * np.array(site[2:])).astype(int) + 2).sum()
     return Movement(
         shift=float(np.hypot(*offset)) / scale,
         turn=(turn + 179) % 360 - 179,
         box=(x, y, width, height),
-        misfit=misfit,
-        left_over=math.sqrt(max(misfit, 0) / max(home, 1e-4)),
+        left_over=math.sqrt(max(misfit, 0) / max(gain + misfit, 1)),
+        explained=gain / (float(whole) + 1),
     )
 
 
