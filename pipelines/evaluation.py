@@ -54,6 +54,7 @@ class Evaluator:
     harmless: frozenset[str] = frozenset()
     doubtful: frozenset[str] = frozenset()
     """Labels that count neither way: finding one is not false, and passing one is no miss."""
+    faintest: float = FAINTEST
 
     def evaluate(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Figures:
         return self.report(settings, samples).figures
@@ -62,21 +63,26 @@ class Evaluator:
         """What `inspectd evaluate` calls, and a subclass overrides. `samples` can be iterated only once."""
         pipeline = eager = settings.load()
         if isinstance(settings, ModelSettings):
-            faintest = min(FAINTEST, settings.threshold or FAINTEST)
+            faintest = min(self.faintest, settings.threshold or 1)
             eager = msgspec.structs.replace(settings, threshold=faintest).load()
-        outcomes, ranked = [], []
+        outcomes, fainter = [], []
         for sample in samples:
             frame = sample.frame(settings.takes_shots)
             inspection = pipeline.inspect(frame)
-            faint = (inspection if eager is pipeline else eager.inspect(frame)).findings
+            fainter.append(() if eager is pipeline else eager.inspect(frame).findings)
             outcome = Outcome(
                 truths=sample.truths,
                 findings=inspection.findings,
-                rank=max((finding.score for finding in faint if finding.fails), default=0),
+                rank=max((f.score for f in (*inspection.findings, *fainter[-1]) if f.fails), default=0),
                 judged=inspection.verdict(settings.min_coverage) != "not_inspectable",
             )
             outcomes.append(outcome)
-            ranked.append(replace(outcome, findings=faint))
+        # A faint finding may swallow a strong one, so the eager run only adds those below the threshold.
+        weakest = min((f.score for o in outcomes for f in o.findings if f.fails), default=math.inf)
+        ranked = [
+            replace(outcome, findings=[*outcome.findings, *(f for f in faint if f.score < weakest)])
+            for outcome, faint in zip(outcomes, fainter, strict=True)
+        ]
         return Report(figures={"model": pipeline.model, **self.figures(outcomes)}, curve=self.curve(ranked))
 
     def best_threshold(self, outcomes: Sequence[Outcome]) -> float:

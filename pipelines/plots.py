@@ -47,12 +47,13 @@ def precision_recall(curves: Mapping[str, Curve], points: Mapping[str, Point]) -
 
     def draw(axes: Axes) -> None:
         colours = dict(zip(curves, COLOURS * len(curves), strict=False))
-        for name, curve in curves.items():
+        for name, curve in reversed(list(curves.items())):  # The first lies on top.
             recall, precision = np.r_[0, curve.recall], np.r_[curve.precision[:1], curve.precision]
             label = f"{name}, AP {curve.average_precision:.2f}"
             axes.step(recall[: len(precision)], precision, where="pre", color=colours[name], label=label)
+        axes.plot([], [], "o", color="black", label="at the model's threshold")
         for name, point in points.items():
-            marker, label = ("o", "at its threshold") if name in curves else ("D", name)
+            marker, label = ("o", "") if name in curves else ("D", name)
             axes.plot(*point, marker, color=colours.get(name, COLOURS[-1]), label=label, clip_on=False)
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.02))
         axes.grid(color="#e6e8eb")

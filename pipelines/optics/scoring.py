@@ -37,4 +37,7 @@ class SiteEvaluator(Evaluator):
         return round(scores[-1 - allowed] + 1e-4, 4) if len(scores) > allowed else 0
 
 
-EVALUATOR = SiteEvaluator(harmless=frozenset({"dust", "scratch", "ghost"}), doubtful=frozenset({"doubtful"}))
+# Below this `faintest`, a frame has hundreds of sites that are noise.
+EVALUATOR = SiteEvaluator(
+    faintest=0.1, harmless=frozenset({"dust", "scratch", "ghost"}), doubtful=frozenset({"doubtful"})
+)

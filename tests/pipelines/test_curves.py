@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -6,8 +7,10 @@ from hypothesis import strategies as st
 
 from inspectd.dataset import Truth
 from inspectd.events import Finding
+from inspectd.pipeline import Inspection
 from inspectd.pipelines.curves import Curve, at_least
 from inspectd.pipelines.evaluation import Evaluator, Outcome
+from inspectd.pipelines.inference.model import ModelSettings
 
 EVALUATOR = Evaluator(harmless=frozenset({"dirt"}), doubtful=frozenset({"unknown"}))
 BOXES = st.tuples(st.integers(0, 20), st.just(0), st.integers(2, 12), st.just(5))
@@ -39,3 +42,18 @@ def test_few_defects_prove_little_recall():
     assert at_least(10, 10) == pytest.approx(0.787, abs=1e-3)
     assert at_least(950, 1000) == pytest.approx(0.937, abs=1e-3)
     assert (at_least(0, 5), at_least(0, 0)) == (0, None)
+
+
+class Swallowing(ModelSettings, frozen=True, kw_only=True):
+    """At a low threshold, its strong finding merges into a faint one."""
+
+    def load(self):
+        box, score = ((0, 0, 4, 4), 0.9) if self.threshold is None else ((0, 0, 99, 99), 0.02)
+        inspection = Inspection(coverage=1, findings=[Finding(label="pit", score=score, box=box)])
+        return SimpleNamespace(model="swallowing", inspect=lambda frame: inspection)
+
+
+def test_a_curve_passes_through_what_the_pipeline_finds_at_its_own_threshold():
+    sample = SimpleNamespace(truths=[Truth("pit", (0, 0, 4, 4))], frame=lambda shots: None)
+    curve = EVALUATOR.report(Swallowing(), [sample]).curve
+    assert (curve.recall.tolist(), curve.precision.tolist()) == ([1, 1], [1, 0.5])

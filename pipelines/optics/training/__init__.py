@@ -10,7 +10,6 @@ from msgspec import Meta
 from torch import nn
 
 from inspectd.dataset import DatasetError, Sample
-from inspectd.errors import SettingsError
 from inspectd.pipelines import optics
 from inspectd.pipelines.evaluation import Figures, Outcome
 from inspectd.pipelines.inference.metadata import ModelInfo
@@ -23,7 +22,7 @@ from inspectd.pipelines.training.classifier import train_classifier
 from inspectd.pipelines.training.detector import detection_loss
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
-from inspectd.pipelines.training.weights import fold_norms, restore
+from inspectd.pipelines.training.weights import fold_norms, info_of, restore
 
 LOWEST_THRESHOLD = 0.3
 DETECTOR = ModelInfo(
@@ -70,19 +69,17 @@ class OpticsTraining(TrainingSettings, frozen=True, kw_only=True):
     """The false sites in a validation frame that the detector's threshold allows."""
 
     def shipped(self) -> Path:
-        if self.method != "detector":
-            return super().shipped()
-        return Path(optics.__file__).with_name("optics-detector.onnx")
+        return Path(optics.__file__).with_name(f"optics-{self.method}.onnx")
 
     def fine_tuning(self) -> Mapping[str, object]:
+        if self.method == "tile-cnn":
+            return {"steps": 150, "learning_rate": 0.0003, "rehearse": 60}
         return {"steps": 1500, "rehearse": 200}
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         if self.start:
-            if self.method != "detector":
-                raise SettingsError("start: only the detector can go on from a model")
-            OpticsSettings(model=self.start, device="cpu").load()  # It names what is wrong with the file.
-        defaults = RECIPES["start" if self.start else self.method]
+            info_of(self.start, f"optics-{self.method}")  # It names a wrong file before the frames are read.
+        defaults = RECIPES["start" if self.start and self.method == "detector" else self.method]
         recipe = {key: getattr(self, key) or value for key, value in defaults.items()}
         settings = msgspec.structs.replace(self, **recipe)
         first, held = hold_back(datasets[0], self)

@@ -50,8 +50,9 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
         return SHIPPED_ORBITCNN if self.method == "orbitcnn" else SHIPPED
 
     def fine_tuning(self) -> Mapping[str, object]:
-        gently = {"steps": 600, "learning_rate": 0.001} if self.method == "orbitcnn" else {}
-        return {"rehearse": 300, **gently}
+        if self.method == "orbitcnn":
+            return {"rehearse": 300, "steps": 600, "learning_rate": 0.001}
+        return {"rehearse": 300, "refit": 0}  # The mean of the folds forgets far less than a refit of it.
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         if self.start:

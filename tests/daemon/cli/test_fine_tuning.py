@@ -8,6 +8,7 @@ import pytest
 from inspectd import dataset
 from inspectd.daemon.cli import models
 from inspectd.daemon.cli.learning import evaluate, simulate, train
+from inspectd.daemon.cli.options import table
 from inspectd.errors import InspectdError
 from inspectd.pipelines import rail, thermography
 
@@ -51,7 +52,6 @@ def test_a_model_that_cannot_be_meant_is_named(config):
         ("rail", {}, "running", None, "expected an ONNX file, a configuration file, or `shipped`"),
         ("rail", {}, "shipped", "left", "--station needs a configuration file"),
         ("rail", {"pretrain": 5}, "shipped", None, "starts from random weights"),
-        ("optics", {"method": "tile-cnn"}, "shipped", None, "cannot go on from a model"),
     ]:
         with pytest.raises(InspectdError, match=message):
             models.training(pipeline, keys, start, station)
@@ -61,7 +61,9 @@ def test_a_model_that_cannot_be_meant_is_named(config):
     ("pipeline", "scene", "keys"),
     [
         ("rail", ["width=480", "height=360"], ["folds=2", "weights=[1]"]),
+        ("rail", ["width=480", "height=360"], ["method=orbitcnn"]),
         ("optics", [], []),
+        ("optics", [], ["method=tile-cnn", "batch=20"]),
         ("thermography", [], []),
     ],
 )
@@ -72,9 +74,10 @@ def test_a_briefly_tuned_model_is_another_that_still_finds_what_the_shipped_one_
     quick = ["steps=4", "batch=4", "threads=1", "rehearse=2", "validation=0.4", *keys]
     capsys.readouterr()
     train(pipeline, [folder], out := tmp_path / "new/own.onnx", "shipped", assignments=quick, as_json=True)
-    assert json.loads(capsys.readouterr().out)["recall"] > 0.5
+    figures = json.loads(capsys.readouterr().out)
+    assert next(figures[name] for name in ("recall", "accuracy", "auc") if name in figures) > 0.5
     assert list(out.parent.iterdir()) == [out]
-    shipped = models.training(pipeline, {}, "shipped", None).start
+    shipped = models.training(pipeline, table(keys), "shipped", None).start
     assert onnx.load(out).graph.initializer != onnx.load(shipped).graph.initializer
 
 
