@@ -11,9 +11,11 @@ import tifffile
 from inspectd.daemon import overlay
 from inspectd.daemon.console.shelf import Missing, read_sheet
 from inspectd.daemon.storage.sheet import RAW
+from inspectd.events import Box
 from inspectd.frame import Frame, Pixels
 from inspectd.pipeline import Inspection
 
+THUMBNAIL_PX = 256
 LOSSLESS_PIXELS = 4_000_000  # past it, a PNG takes seconds to make and to send
 
 
@@ -33,11 +35,27 @@ def images(folder: Path) -> list[str]:
 
 def render(folder: Path, longest: int | None) -> tuple[bytes, str]:
     """The picture, and its media type."""
-    drawn = {name: functools.partial(_read_image, folder / name) for name in images(folder)}
-    shown = overlay.display(_read_frame(folder), Inspection(coverage=1, images=drawn))
+    shown = _display(folder)
     if longest or shown.shape[0] * shown.shape[1] > LOSSLESS_PIXELS:
         return overlay.encode(overlay.shrunk(shown, longest or 2**14), ".jpg"), "image/jpeg"
     return overlay.encode(shown, ".png"), "image/png"
+
+
+def thumbnail(folder: Path, box: Box) -> tuple[bytes, str]:
+    """A box and a little around it, with nothing drawn on it."""
+    shown = _display(folder)
+    x, y, width, height = box
+    side = max(2 * width, 2 * height, 32)
+    left = max(min(x + (width - side) // 2, shown.shape[1] - side), 0)
+    top = max(min(y + (height - side) // 2, shown.shape[0] - side), 0)
+    crop = overlay.shrunk(shown[top : top + side, left : left + side], THUMBNAIL_PX)
+    return overlay.encode(crop, ".jpg"), "image/jpeg"
+
+
+@functools.lru_cache(maxsize=1)  # a frame's defects are asked for together
+def _display(folder: Path) -> Pixels:
+    drawn = {name: functools.partial(_read_image, folder / name) for name in images(folder)}
+    return overlay.display(_read_frame(folder), Inspection(coverage=1, images=drawn))
 
 
 def _read_frame(folder: Path) -> Frame:

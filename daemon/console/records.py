@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
@@ -25,6 +26,13 @@ UNCHANGING = {"Cache-Control": "private, max-age=3600"}
 
 class _Size(Struct, forbid_unknown_fields=True):
     longest: Annotated[int, Meta(ge=16, le=2**14)] | None = None
+
+
+class _Box(Struct, forbid_unknown_fields=True):
+    x: int
+    y: int
+    width: int
+    height: int
 
 
 class Records:
@@ -49,6 +57,7 @@ class Records:
             Route("/api/frames/{name}", self._frame),
             Route("/api/frames/{name}/review", self._review_frame, methods=["POST"]),
             Route("/api/frames/{name}/picture", self._picture),
+            Route("/api/frames/{name}/thumbnail", self._thumbnail),
             Route("/api/frames/{name}/files/{file}", self._file),
         ]
 
@@ -111,8 +120,16 @@ class Records:
         return StreamingResponse(stream(), headers=headers, media_type="text/csv")
 
     async def _picture(self, request: Request) -> Response:
-        folder, longest = self._shelf.require(request.path_params["name"]), query(request, _Size).longest
-        picture, kind = await asyncio.wrap_future(self._painter.submit(pictures.render, folder, longest))
+        return await self._paint(request, pictures.render, query(request, _Size).longest)
+
+    async def _thumbnail(self, request: Request) -> Response:
+        return await self._paint(request, pictures.thumbnail, astuple(query(request, _Box)))
+
+    async def _paint(
+        self, request: Request, draw: Callable[[Path, T], tuple[bytes, str]], how: T
+    ) -> Response:
+        folder = self._shelf.require(request.path_params["name"])
+        picture, kind = await asyncio.wrap_future(self._painter.submit(draw, folder, how))
         return Response(picture, headers=UNCHANGING, media_type=kind)
 
     async def _file(self, request: Request) -> Response:

@@ -23,6 +23,8 @@ export const post = (path, body) =>
 
 export const fileUrl = (frame, file) => `api/frames/${part(frame)}/files/${part(file)}`;
 export const pictureUrl = (frame, longest) => `api/frames/${part(frame)}/picture${search({ longest })}`;
+export const thumbnailUrl = (frame, [x, y, width, height]) =>
+  `api/frames/${part(frame)}/thumbnail${search({ x, y, width, height })}`;
 
 /** Run `step` again and again, but never while the page is hidden. It may return its own pause in ms. */
 export async function poll(signal, pauseMs, step) {

@@ -23,7 +23,8 @@ export function lane(station, since, signal) {
     data = next;
     draw();
     const total = data.bins.reduce((sum, count) => sum + count, 0);
-    summary.textContent = `${metres(data.from_m, 0)} to ${metres(data.to_m, 0)}${unindexed ? " · still reading the journal" : ""}`;
+    const surveyed = data.surveyed.reduce((sum, [from, to]) => sum + to - from, 0);
+    summary.textContent = unindexed ? "Still reading the journal…" : `${metres(surveyed, 0)} passed`;
     put(ledgers, defectList(data.defects, total), stretchList(data.uninspected));
   }
 
@@ -62,7 +63,7 @@ export function lane(station, since, signal) {
 function shapes(data, [low, high], width, height, move) {
   const unit = rem();
   const x = (at) => Math.max(-9, Math.min(((at - low) / (high - low)) * width, width + 9));
-  const [top, rail, thick] = [1.2 * unit, height - 3 * unit, 0.9 * unit];
+  const [top, rail, thick] = [1.6 * unit, height - 3 * unit, 0.9 * unit];
   const band = (kind, from, to, y, tall, ...title) =>
     svg(`rect.${kind}`, { x: x(from), width: Math.max(x(to) - x(from), 2), y, height: tall }, title.map((text) => svg("title", {}, text)));
   const { values, step } = ticks(low, high, width / (8 * unit));
@@ -71,7 +72,7 @@ function shapes(data, [low, high], width, height, move) {
 
   const pin = ({ event, review }) => {
     const at = x(event.finding.measures.chainage_m);
-    const head = rail - (rail - top) * (0.2 + 0.75 * Math.max(0, Math.min(event.finding.score, 1)));
+    const head = rail - (rail - top) * (0.15 + 0.75 * Math.max(0, Math.min(event.finding.score, 1)));
     return svg("a.pin", { href: `#/defects/${event.seq}`, "data-tone": review === "unreviewed" ? "accent" : "bad" },
       svg("title", {}, `${event.finding.label}, score ${event.finding.score.toFixed(2)}`),
       svg("line", { x1: at, x2: at, y1: rail, y2: head }), svg("circle", { cx: at, cy: head, r: 0.3 * unit }));
@@ -85,7 +86,7 @@ function shapes(data, [low, high], width, height, move) {
   return [
     values.map((at) => [
       svg("line.rule", { x1: x(at), x2: x(at), y1: 0, y2: rail + thick + unit / 3, opacity: 0.6 }),
-      x(at) > 2.5 * unit && x(at) < width - 2.5 * unit && svg("text", { x: x(at), y: height - 0.7 * unit, "text-anchor": "middle" }, metres(at, digits)),
+      Math.min(x(at), width - x(at)) > (metres(at, digits).length * unit) / 4 && svg("text", { x: x(at), y: height - 0.7 * unit, "text-anchor": "middle" }, metres(at, digits)),
     ]),
     svg("line.unknown", { x1: 0, x2: width, y1: rail + thick / 2, y2: rail + thick / 2 }),
     data.surveyed.filter(([from, to]) => to > low && from < high).map(([from, to]) => band("surveyed", from, to, rail, thick)),
@@ -94,7 +95,7 @@ function shapes(data, [low, high], width, height, move) {
       band("unseen", from_m, to_m, rail, thick, `Not inspected: ${reasons.map(words).join(", ")}`),
     ]),
     data.defects ? data.defects.map(pin) : data.bins.map(bar),
-    svg("text", { x: unit, y: top }, data.defects ? "Height shows the score" : `The tallest bar is ${counted(most, "defect")}`),
+    svg("text", { x: unit, y: top - unit / 4 }, data.defects ? "Height shows the score" : `The tallest bar is ${counted(most, "defect")}`),
   ];
 }
 

@@ -23,7 +23,11 @@ async function route() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.page === page ? "page" : null;
   }
-  const mount = (element) => signal.aborted || put(main, element).scrollTo(0, 0);
+  const mount = (element) => {
+    if (signal.aborted) return;
+    put(main, element).scrollTo(0, 0);
+    main.focus(); // or Enter would go to the link that led here
+  };
   try {
     const show = id && ["defects", "frames"].includes(page) ? showReview : PAGES.get(page);
     if (!show) throw new Error("there is no such page");

@@ -12,8 +12,8 @@ export function showMap({ filter, mount, signal }) {
     h("span.surveyed", {}, "Inspected"),
     h("span", { "data-tone": "warn" }, "Not inspected"),
     h("span.unknown", {}, "No record"));
-  const header = h("header.row.wrap", {}, h("h1", {}, "Map"), filterBar("map", filter).time({ between: false }), h("span.end"), legend);
-  const sheet = h("div.sheet", {}, header, none);
+  const header = h("header.row.wrap", {}, h("h1", {}, "Map"), h("span.end"), legend, filterBar("map", filter).time({ between: false }));
+  const sheet = h("div.sheet.lanes", {}, header, none);
   const lanes = new Map();
 
   function update() {

@@ -31,7 +31,7 @@ export function paint(canvas, image, size, view, marks) {
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   // From close by, pixels are shown as they are.
-  pen.imageSmoothingEnabled = (view.scale * size[0]) / image.width < 5;
+  pen.imageSmoothingEnabled = (view.scale * size[0]) / image.width < 8;
   pen.imageSmoothingQuality = "high";
   pen.drawImage(image, view.left, view.top, size[0] * view.scale, size[1] * view.scale);
 
@@ -50,11 +50,21 @@ export function paint(canvas, image, size, view, marks) {
     pen.beginPath();
     pen.roundRect(...at, off);
     if (mark.filled) pen.fill();
-    else pen.stroke();
+    else outline(pen);
     if (mark.caption) captions[mark.selected ? "unshift" : "push"]([mark, at]);
   }
   pen.globalAlpha = 1;
   write(pen, captions.slice(0, MOST_CAPTIONS), width, height, unit);
+}
+
+/** A dark edge keeps the line visible on bright steel. */
+function outline(pen) {
+  pen.save();
+  pen.strokeStyle = "#0008";
+  pen.lineWidth += 2;
+  pen.stroke();
+  pen.restore();
+  pen.stroke();
 }
 
 function write(pen, captions, width, height, unit) {

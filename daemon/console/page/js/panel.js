@@ -19,7 +19,7 @@ export function panel(element, { frame, items, item, history, filter }, choose) 
 }
 
 function chosen({ label, decision, finding, box }) {
-  const measures = Object.entries(finding?.measures ?? {}).map(([key, value]) => measure(key, value));
+  const measures = Object.entries(finding?.measures ?? {}).filter(([, value]) => value != null).map(([key, value]) => measure(key, value));
   return h("section", { "aria-label": "Finding" },
     h("div.row", {}, h("h1.clip", {}, label), h("span.end"), chip(decision)),
     facts([
@@ -34,7 +34,7 @@ function listed(items, item, choose) {
   const first = Math.max(0, items.indexOf(item) - MOST_LISTED / 2);
   const entry = (one) => h("li", {}, button("", [
     h("span.clip", {}, one.label),
-    h("span.muted.small", {}, one.finding?.score.toFixed(2)),
+    h("span.muted.small", {}, `at ${one.box[0]}, ${one.box[1]}`),
     h("span.end"),
     chip(one.decision === "unreviewed" && !one.open ? "harmless" : one.decision),
   ], null, () => choose(one), { "aria-current": `${one === item}` }));

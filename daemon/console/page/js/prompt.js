@@ -18,7 +18,7 @@ function question({ frame, items, item, decided, marking }, actions) {
   if (item) {
     const fresh = item.decision === "unreviewed";
     return [
-      fresh ? `Is “${item.label}” right?` : `${wording(item.decision)}: ${item.label}`,
+      fresh ? `Found “${item.label}”. Is that right?` : `${wording(item.decision)}: ${item.label}`,
       open ? `${counted(open, "finding")} to decide in this frame` : "No defect is left to decide.",
       [undo, mark, fresh && open > 1 && frame.name && ["Confirm all", "A", actions.confirmRest], ["Relabel", "L", actions.relabel],
         ["Reject", "X", actions.reject], ["Confirm", "C", actions.confirm, fresh], !fresh && frame.name && ["Done", "Enter", actions.whole, true]],

@@ -26,14 +26,14 @@ function itemsOf({ findings, calls, defects }) {
 
 function markOf({ box, label, decision, finding }, selected) {
   const plain = decision === "rejected" || (finding && !finding.fails && decision !== "relabelled");
-  const shade = plain ? "plain" : decision === "unreviewed" ? "warn" : tone(decision);
-  return { box, selected, tone: shade, caption: (selected || !plain) && label, dashed: decision === "rejected" };
+  return { box, selected, tone: plain ? "plain" : tone(decision), caption: (selected || !plain) && label, dashed: decision === "rejected" };
 }
 
 export async function showReview({ page, id, filter, mount, signal }) {
   const found = await get(`${page}/${part(id)}`);
   let frame = found.event ? found.frame : found;
-  const [picture, labels] = await Promise.all([loadPicture(frame), get(`stations/${part(frame.station)}/labels`)]);
+  const [picture, used] = await Promise.all([loadPicture(frame), get(`stations/${part(frame.station)}/labels`)]);
+  const labels = [...(used.length ? used : ["defect"]), ...frame.findings.map(({ label }) => label)];
   const way = queue(page, id, filter);
   const [header, asking, side] = [h("header.row"), h("div.row.wrap.prompt"), h("aside.card.panel")];
   const histories = new Map(found.event ? [[found.event.seq, found.history]] : []);
@@ -92,7 +92,7 @@ export async function showReview({ page, id, filter, mount, signal }) {
     mark: mark(true),
     cancel: mark(false),
     name: once(async () => {
-      const label = await askLabel("What was missed?", labels.length ? labels : ["defect"]);
+      const label = await askLabel("What was missed?", labels);
       if (!label) return;
       await decide("missed", label, viewer.draft);
       actions.cancel();

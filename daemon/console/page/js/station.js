@@ -16,7 +16,7 @@ export function stationCard(name, signal) {
   const keeper = button("", "Keep frame", null, () => keep().catch(complain), { hidden: true });
   const screen = h("div.screen", {}, canvas, caption, keeper, cover);
   const element = h("section.card.station", { "aria-label": name }, header, screen, shares, figures);
-  let status, preview, image;
+  let status, preview, image, reason;
 
   async function keep() {
     const kept = await post(`${path}/keep`, { key: preview.key });
@@ -26,9 +26,10 @@ export function stationCard(name, signal) {
   function draw() {
     if (!preview) return;
     const size = [preview.width, preview.height];
+    const isFirst = (label, n) => preview.findings.findIndex((finding) => finding.label === label) === n;
     paint(canvas, image, size, fit(canvas, [0, 0, ...size]), [
       ...preview.unjudged.map((box) => ({ box, tone: "warn", filled: true })),
-      ...preview.findings.map(({ box, label, fails }) => ({ box, tone: fails ? "bad" : "plain", caption: fails && label })),
+      ...preview.findings.map(({ box, label, fails }, n) => ({ box, tone: fails ? "bad" : "plain", caption: isFirst(label, n) && label })),
     ]);
     caption.textContent = [
       clock(preview.time),
@@ -41,6 +42,7 @@ export function stationCard(name, signal) {
   function update(now = status) {
     status = now;
     const running = status.state === "running";
+    if (status.state !== "starting") reason = status.reason; // it still holds during a retry
     // The verdict is that of the picture. One from a station that has stopped must not look current.
     const verdict = running ? (preview ?? status).verdict : null;
     const last = !running && status.verdict && h("span.chip", { "data-tone": "plain" }, `Last: ${words(status.verdict).toLowerCase()}`);
@@ -51,7 +53,7 @@ export function stationCard(name, signal) {
       h("span.end"), verdict ? chip(verdict) : last);
     keeper.hidden = !(running && preview);
     const title = running ? "Waiting for a frame" : words(status.state);
-    put(cover, !(running && preview) && empty(title, status.reason && sentence(status.reason)));
+    put(cover, !(running && preview) && empty(title, reason && sentence(reason)));
     put(shares, shareBars(status));
     put(figures, figuresOf(status));
   }

@@ -48,7 +48,7 @@ export class Viewer {
     this.#framed = box;
     const whole = fit(this.#canvas, [0, 0, ...this.#frame.size]);
     const [x, y, width, height] = box ?? [];
-    const margin = Math.max(1.5 * Math.max(width, height), 70);
+    const margin = Math.max(1.5 * Math.max(width, height), 100);
     const close = box && fit(this.#canvas, [x - margin, y - margin, width + 2 * margin, height + 2 * margin]);
     this.#view = close?.scale > whole.scale ? close : whole;
     this.#pan(0, 0);

@@ -1,4 +1,4 @@
-import { fileUrl } from "./api.js";
+import { thumbnailUrl } from "./api.js";
 import { h, put } from "./dom.js";
 import { measure, sentence, words } from "./format.js";
 
@@ -9,7 +9,7 @@ const TONES = {
 };
 const WORDS = { unreviewed: "To review", partial: "Partly reviewed", complete: "Reviewed" };
 // What says most about a defect at a glance comes first.
-const TELLING = ["chainage_m", "diameter_mm", "diameter_um", "length_mm", "width_mm", "depth_mm", "area_mm2", "area_px"];
+const TELLING = ["chainage_m", "diameter_mm", "diameter_um", "length_mm", "width_mm", "depth_mm", "area_mm2", "area_px", "diameter_px"];
 
 export const tone = (code) => TONES[code] ?? "plain";
 export const wording = (code) => WORDS[code] ?? words(code);
@@ -42,12 +42,12 @@ export function select(name, choices, chosen, choose) {
 }
 
 export function thumb({ event, frame_name }) {
-  const file = frame_name && event.evidence.picture.split("/").pop();
-  return h("span.thumb", {}, file && h("img", { src: fileUrl(frame_name, file), alt: "", loading: "lazy" }));
+  const src = frame_name && thumbnailUrl(frame_name, event.finding.box);
+  return h("span.thumb", {}, src && h("img", { src, alt: "", loading: "lazy" }));
 }
 
 export function gist(measures, most) {
-  const keys = new Set([...TELLING, ...Object.keys(measures)].filter((key) => measures[key] != null));
+  const keys = new Set([...TELLING, ...Object.keys(measures)].filter((key) => measures[key] != null && !/^[xy]_px$/.test(key)));
   return [...keys].slice(0, most).map((key) => measure(key, measures[key]));
 }
 
@@ -57,8 +57,9 @@ export function toast(text, { kind = "good", link } = {}) {
   const element = put(document.getElementById("toast"), sentence(text), link);
   element.dataset.tone = kind;
   element.hidden = false;
+  element.onclick = () => (element.hidden = true);
   clearTimeout(hiding);
-  hiding = setTimeout(() => (element.hidden = true), kind === "good" && !link ? 1800 : 7000);
+  hiding = setTimeout(element.onclick, kind === "good" && !link ? 1800 : 7000);
 }
 
 export const complain = (error) => toast(error.message, { kind: "bad" });
