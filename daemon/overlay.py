@@ -16,14 +16,18 @@ BANNER_PX = 28
 MOST_LABELS = 40  # more would hide the picture
 
 
+def is_signal(frame: Frame) -> bool:
+    """A shot, or a piece of a run of sensors, is shown by the pipeline's first picture of its size."""
+    return frame.times is not None or frame.chunk is not None
+
+
 def display(frame: Frame, inspection: Inspection) -> Pixels:
-    """The frame in 8 bits. A shot is shown by the pipeline's first picture of its size, if there is one."""
-    pixels = frame.pixels
-    if frame.times is not None:
+    """The frame in 8 bits: stretched or, where raw values show little, as its pipeline draws it."""
+    pixels = frame.pixels if frame.times is None else frame.pixels[len(frame.pixels) // 2]
+    if is_signal(frame):
         for draw in inspection.images.values():
-            if (picture := draw()).shape[:2] == pixels.shape[1:]:
+            if (picture := draw()).shape[:2] == pixels.shape[:2]:
                 return picture
-        pixels = pixels[len(pixels) // 2]
     step = max(1, max(pixels.shape[:2]) // 256)
     sample = pixels[::step, ::step]
     sample = sample[np.isfinite(sample)]

@@ -1,6 +1,7 @@
 """Where events, evidence and reviews meet. One thread at a time may use it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,8 +92,12 @@ class Desk:
         )
         rest = [(n, name) for n, name in found if (wanted.after or 0) < n < (wanted.before or 2**62)]
         chosen = (rest[-wanted.limit :] if wanted.after is None else rest[: wanted.limit])[::-1]
+        frames = []
+        for _, name in chosen:
+            with suppress(Missing):  # just pruned, or cut short by a power cut
+                frames.append(self._view(*self._open(name)))
         return {
-            "frames": [self._view(*self._open(name)) for _, name in chosen if self._shelf.find(name)],
+            "frames": frames,
             "total": len(found),
             "next": chosen[-1][0] if len(rest) > len(chosen) and wanted.after is None else None,
         }
@@ -172,10 +177,12 @@ class Desk:
 
     def _view(self, review: Review, folder: Path | None, defects: Sequence[Defect]) -> dict[str, Any]:
         size = pictures.size(folder) if folder else None
+        images, shown = pictures.images(folder) if folder else ([], None)
         return asdict(review.sheet) | {
             "name": folder.name if folder and size else None,
             "size": size,
-            "images": pictures.images(folder) if folder else [],
+            "images": images,
+            "shown": shown,
             "calls": review.calls,
             "review": review.progress,
             "defects": [{"seq": event.seq, "box": event.finding.box} for event in defects],

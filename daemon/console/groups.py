@@ -32,7 +32,7 @@ def groups(reviews: Sequence[Review], digests: Sequence[str], reach: int) -> lis
 
 def is_held_back(group: str, share: float) -> bool:
     """By the name alone, so that more reviews do not move a frame that was trained on into the test."""
-    return int(group, 16) < share * 16 ** len(group)
+    return int(group, 16) < share * (1 << 4 * len(group))
 
 
 def _links(reviews: Sequence[Review], digests: Sequence[str], reach: int) -> Iterator[tuple[int, int]]:

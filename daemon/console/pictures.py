@@ -1,17 +1,17 @@
 """A kept frame's raw pixels, made fit to be seen as the live preview is."""
 
 import functools
+from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import msgspec
 import numpy as np
 import tifffile
+from PIL import Image
 
 from inspectd.daemon import overlay
 from inspectd.daemon.console.shelf import Missing, read_sheet
 from inspectd.daemon.storage.sheet import RAW
-from inspectd.events import Box
 from inspectd.frame import Frame, Pixels
 from inspectd.pipeline import Inspection
 
@@ -28,23 +28,28 @@ def size(folder: Path) -> tuple[int, int] | None:
         return None
 
 
-def images(folder: Path) -> list[str]:
+def images(folder: Path) -> tuple[list[str], str | None]:
+    """The files of the pipeline's own pictures, and the one that is shown in the frame's place."""
     sheet = read_sheet(folder)
-    return sheet.images if sheet else sorted(path.name for path in folder.glob("*.png"))
+    names = sheet.images if sheet else sorted(path.name for path in folder.glob("*.png"))
+    for name in names if sheet and sheet.signal else ():
+        with suppress(OSError), Image.open(folder / name) as picture:
+            if picture.size == size(folder):
+                return names, name
+    return names, None
 
 
-def render(folder: Path, longest: int | None) -> tuple[bytes, str]:
+def render(folder: Path, longest: int | None = None, raw: bool = False) -> tuple[bytes, str]:
     """The picture, and its media type."""
-    shown = _display(folder)
+    shown = _display(folder, raw)
     if longest or shown.shape[0] * shown.shape[1] > LOSSLESS_PIXELS:
         return overlay.encode(overlay.shrunk(shown, longest or 2**14), ".jpg"), "image/jpeg"
     return overlay.encode(shown, ".png"), "image/png"
 
 
-def thumbnail(folder: Path, box: Box) -> tuple[bytes, str]:
+def thumbnail(folder: Path, x: int, y: int, width: int, height: int) -> tuple[bytes, str]:
     """A box and a little around it, with nothing drawn on it."""
     shown = _display(folder)
-    x, y, width, height = box
     side = max(2 * width, 2 * height, 32)
     left = max(min(x + (width - side) // 2, shown.shape[1] - side), 0)
     top = max(min(y + (height - side) // 2, shown.shape[0] - side), 0)
@@ -53,23 +58,15 @@ def thumbnail(folder: Path, box: Box) -> tuple[bytes, str]:
 
 
 @functools.lru_cache(maxsize=1)  # a frame's defects are asked for together
-def _display(folder: Path) -> Pixels:
-    drawn = {name: functools.partial(_read_image, folder / name) for name in images(folder)}
-    return overlay.display(_read_frame(folder), Inspection(coverage=1, images=drawn))
-
-
-def _read_frame(folder: Path) -> Frame:
+def _display(folder: Path, raw: bool = False) -> Pixels:
     try:
+        if not raw and (drawn := images(folder)[1]):
+            with Image.open(folder / drawn) as picture:
+                return np.asarray(picture)
         with tifffile.TiffFile(folder / RAW) as tiff:
             about = msgspec.json.decode(tiff.pages.first.description)
-        pixels = tifffile.memmap(folder / RAW, mode="r")  # of a shot, one image at most is needed
+        pixels = tifffile.memmap(folder / RAW, mode="r")  # of a shot, only one image is read
     except (OSError, ValueError, IndexError):
         raise Missing(f"the pixels of `{folder.name}` cannot be read") from None
-    times = None if about["times"] is None else np.array(about["times"])
-    return Frame(pixels=np.asarray(pixels), full_scale=about["full_scale"], times=times)
-
-
-def _read_image(path: Path) -> Pixels:
-    if (picture := cv2.imread(str(path), cv2.IMREAD_UNCHANGED)) is None:
-        raise Missing(f"the picture `{path.name}` cannot be read")
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if picture.ndim == 3 else picture
+    frame = Frame(pixels=np.asarray(pixels), full_scale=about["full_scale"], times=about["times"])
+    return overlay.display(frame, Inspection(coverage=1))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
@@ -24,8 +24,9 @@ T = TypeVar("T")
 UNCHANGING = {"Cache-Control": "private, max-age=3600"}
 
 
-class _Size(Struct, forbid_unknown_fields=True):
+class _Look(Struct, forbid_unknown_fields=True):
     longest: Annotated[int, Meta(ge=16, le=2**14)] | None = None
+    raw: bool = False
 
 
 class _Box(Struct, forbid_unknown_fields=True):
@@ -120,16 +121,14 @@ class Records:
         return StreamingResponse(stream(), headers=headers, media_type="text/csv")
 
     async def _picture(self, request: Request) -> Response:
-        return await self._paint(request, pictures.render, query(request, _Size).longest)
+        return await self._paint(request, pictures.render, query(request, _Look))
 
     async def _thumbnail(self, request: Request) -> Response:
-        return await self._paint(request, pictures.thumbnail, astuple(query(request, _Box)))
+        return await self._paint(request, pictures.thumbnail, query(request, _Box))
 
-    async def _paint(
-        self, request: Request, draw: Callable[[Path, T], tuple[bytes, str]], how: T
-    ) -> Response:
+    async def _paint(self, request: Request, draw: Callable[..., tuple[bytes, str]], how: Struct) -> Response:
         folder = self._shelf.require(request.path_params["name"])
-        picture, kind = await asyncio.wrap_future(self._painter.submit(draw, folder, how))
+        picture, kind = await asyncio.wrap_future(self._painter.submit(draw, folder, **asdict(how)))
         return Response(picture, headers=UNCHANGING, media_type=kind)
 
     async def _file(self, request: Request) -> Response:

@@ -138,6 +138,7 @@ class EvidenceWriter:
             for name, image in inspection.images.items():
                 paths[name] = _save(folder / files[name], image())
             sheet.findings, sheet.images = list(inspection.findings), list(files.values())
+            sheet.signal = overlay.is_signal(frame)
             sheet.chainage_m = None if frame.chainage_m is None else float(frame.chainage_m)
             (folder / SHEET).write_bytes(encode(sheet))
             if draw:

@@ -21,3 +21,5 @@ class Sheet(Struct, kw_only=True):
     findings: list[Finding] = []
     images: list[str] = []
     """The files of the pipeline's own pictures, in its order."""
+    signal: bool = False
+    """The first of them that has the frame's size shows it better than its raw values."""

@@ -23,10 +23,10 @@ class Viewers:
         self, request: control.PreviewRequest | control.KeepRequest, send: Callable[[Look], None]
     ) -> control.Reply:
         ticket = next(self._tickets)
-        answer = self._waiting[ticket] = asyncio.get_running_loop().create_future()
+        self._waiting[ticket] = asyncio.get_running_loop().create_future()
         send(Look(ticket, request))
         try:
-            return await asyncio.wait_for(answer, PATIENCE_S)
+            return await asyncio.wait_for(self._waiting[ticket], PATIENCE_S)
         except TimeoutError:
             return control.Refusal("the station did not answer")
         finally:

@@ -9,6 +9,7 @@ from inspectd.daemon.console.export import INCOMPLETE, NO_PIXELS, UNDECIDED, exp
 from inspectd.daemon.console.shelf import folder_name
 from inspectd.dataset import Truth
 from inspectd.errors import InspectdError
+from inspectd.frame import Chunk
 from tests.daemon.console.plant import BOX, NEW, OTHER, call, finding
 
 RNG = np.random.default_rng(0)
@@ -35,6 +36,16 @@ def test_training_reads_the_pixels_that_the_station_saw_and_people_see_them_stre
     picture, _ = pictures.render(plant.state / "evidence/kept" / name, None)
     shown = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert shown.shape == (48, 64) and shown.std() > 30
+
+
+def test_a_run_of_sensors_is_shown_as_its_pipeline_draws_it(plant):
+    images = {"plot": lambda: np.zeros((9, 9), np.uint8), "leakage": lambda: np.full((48, 64), 7, np.uint8)}
+    assert plant.desk.frame(plant.kept(images=images))["shown"] is None
+    name = plant.kept(images=images, chunk=Chunk())
+    assert plant.desk.frame(name)["shown"] == "leakage.png"
+    for raw in (False, True):
+        picture, _ = pictures.render(plant.state / "evidence/kept" / name, raw=raw)
+        assert (cv2.imdecode(np.frombuffer(picture, np.uint8), 0) == 7).all() != raw
 
 
 def test_only_frames_that_a_person_vouched_for_as_a_whole_go_in(plant, tmp_path):

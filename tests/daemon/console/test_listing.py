@@ -82,6 +82,13 @@ def test_kept_frames_are_paged_and_filtered(plant):
     assert [frame["name"] for frame in waiting["frames"]] == [names[2], names[0]]
 
 
+def test_a_kept_frame_that_a_power_cut_emptied_hides_no_other(plant):
+    whole, cut = plant.kept(), plant.kept()
+    for file in (plant.state / "evidence/kept" / cut).iterdir():
+        file.write_bytes(b"")
+    assert [frame["name"] for frame in plant.desk.frames(FrameFilter())["frames"]] == [whole]
+
+
 def test_the_map_claims_only_what_was_judged(plant):
     plant.travel(0, 100)
     plant.travel(100, 150, verdict="not_inspectable")

@@ -6,9 +6,11 @@ export function search(values) {
 }
 
 async function call(path, options) {
-  const response = await fetch(`api/${path}`, { signal: AbortSignal.timeout(20000), ...options }).catch(() => {
-    throw new Error("the daemon does not answer");
-  });
+  const response = await fetch(`api/${path}`, { signal: AbortSignal.timeout(20000), ...options }).catch(
+    () => {
+      throw new Error("the daemon does not answer");
+    },
+  );
   if (response.status === 401) location.reload();
   if (response.status === 204) return null;
   const body = await response.json().catch(() => ({ error: `the console failed (${response.status})` }));
@@ -22,7 +24,7 @@ export const post = (path, body) =>
   call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 export const fileUrl = (frame, file) => `api/frames/${part(frame)}/files/${part(file)}`;
-export const pictureUrl = (frame, longest) => `api/frames/${part(frame)}/picture${search({ longest })}`;
+export const pictureUrl = (frame, how = {}) => `api/frames/${part(frame)}/picture${search(how)}`;
 export const thumbnailUrl = (frame, [x, y, width, height]) =>
   `api/frames/${part(frame)}/thumbnail${search({ x, y, width, height })}`;
 

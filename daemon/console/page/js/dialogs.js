@@ -31,11 +31,27 @@ export function askLabel(title, labels) {
       event.preventDefault();
       answer(label);
     };
-    const input = h("input", { "aria-label": "Label", placeholder: "Type a label", maxlength: 64, autocapitalize: "none", onkeydown });
+    const input = h("input", {
+      "aria-label": "Label",
+      placeholder: "Type a label",
+      maxlength: 64,
+      autocapitalize: "none",
+      onkeydown,
+    });
     return [
       input,
-      known.length > 0 && h("div.row.wrap", {}, known.map((label, n) => button("", label, `${n + 1}`, () => answer(label)))),
-      h("div.row", {}, button(".end", "Cancel", "Esc", () => answer(null)), button(".primary", "Save", "Enter", () => answer(input.value.trim() || null))),
+      known.length > 0 &&
+        h(
+          "div.row.wrap",
+          {},
+          known.map((label, n) => button("", label, `${n + 1}`, () => answer(label))),
+        ),
+      h(
+        "div.row",
+        {},
+        button(".end", "Cancel", "Esc", () => answer(null)),
+        button(".primary", "Save", "Enter", () => answer(input.value.trim() || null)),
+      ),
     ];
   });
 }

@@ -5,7 +5,12 @@ import { h } from "./dom.js";
 import { stationNames } from "./line.js";
 import { button, segments, select, wording } from "./widgets.js";
 
-const HOURS = [["1", "Last hour"], ["8", "Last 8 hours"], ["24", "Last 24 hours"], ["168", "Last 7 days"]];
+const HOURS = [
+  ["1", "Last hour"],
+  ["8", "Last 8 hours"],
+  ["24", "Last 24 hours"],
+  ["168", "Last 7 days"],
+];
 
 export const address = (path, filter) => `#/${path}${search(filter)}`;
 
@@ -18,30 +23,60 @@ export function filterBar(page, filter) {
   const change = (values) => (location.hash = address(page, { ...filter, before: null, ...values }));
   const choice = (key, name, all, known) => {
     const names = [...new Set([...known, filter[key]])].filter(Boolean).sort();
-    return select(name, [["", all], ...names.map((one) => [one, one])], filter[key] ?? "", (value) => change({ [key]: value }));
+    return select(name, [["", all], ...names.map((one) => [one, one])], filter[key] ?? "", (value) =>
+      change({ [key]: value }),
+    );
   };
   const bound = (key, name) => {
     const date = new Date(filter[key]);
     const value = filter[key] && new Date(date - date.getTimezoneOffset() * 60e3).toISOString().slice(0, 16);
     // A date that is being typed is valid many times on the way, so it counts once the field is left.
-    const take = ({ target }) => target.value !== (value ?? "") && change({ [key]: target.value && new Date(target.value).toISOString() });
-    return h("input", { type: "datetime-local", "aria-label": name, value, onblur: take, onkeydown: (event) => event.key === "Enter" && event.target.blur() });
+    const take = ({ target }) =>
+      target.value !== (value ?? "") &&
+      change({ [key]: target.value && new Date(target.value).toISOString() });
+    return h("input", {
+      type: "datetime-local",
+      "aria-label": name,
+      value,
+      onblur: take,
+      onkeydown: (event) => event.key === "Enter" && event.target.blur(),
+    });
   };
   return {
     choice,
     station: () => choice("station", "Station", "All stations", stationNames()),
     review: (states) =>
-      segments("Review", [["", "All"], ...states.map((state) => [state, wording(state)])], filter.review ?? "", (review) => change({ review })),
+      segments(
+        "Review",
+        [["", "All"], ...states.map((state) => [state, wording(state)])],
+        filter.review ?? "",
+        (review) => change({ review }),
+      ),
     time: ({ between }) => [
-      select("Time", [["", "Any time"], ...HOURS, ...(between ? [["between", "Between…"]] : [])], filter.hours ?? "", (hours) => change({ hours, since: null, until: null })),
-      filter.hours === "between" && [bound("since", "From"), h("span.muted", {}, "to"), bound("until", "Until")],
+      select(
+        "Time",
+        [["", "Any time"], ...HOURS, ...(between ? [["between", "Between…"]] : [])],
+        filter.hours ?? "",
+        (hours) => change({ hours, since: null, until: null }),
+      ),
+      filter.hours === "between" && [
+        bound("since", "From"),
+        h("span.muted", {}, "to"),
+        bound("until", "Until"),
+      ],
     ],
   };
 }
 
 export function pager(page, filter, next) {
   const to = (before) => () => (location.hash = address(page, { ...filter, before }));
-  return Boolean(filter.before || next) && h("div.row.pager", {},
-    button("", "Newest", null, to(null), { disabled: !filter.before }),
-    button("", "Older", null, to(next), { disabled: !next }));
+  return (
+    Boolean(filter.before || next) &&
+    h(
+      "div.row.pager",
+      {},
+      button("", "Newest", null, to(null), { disabled: !filter.before }),
+      button("", "Older", null, to(next), { disabled: !next }),
+    )
+  );
 }

@@ -1,10 +1,23 @@
 // Numbers, times and codes as people read them.
 
 const UNITS = {
-  px: "px", px2: "px²", m: "m", mm: "mm", mm2: "mm²", um: "µm", um2: "µm²", deg: "°", s: "s", ms: "ms",
-  k: "K", percent: "%", pct: "%", mt: "mT", db: "dB",
+  px: "px",
+  px2: "px²",
+  m: "m",
+  mm: "mm",
+  mm2: "mm²",
+  um: "µm",
+  um2: "µm²",
+  deg: "°",
+  counts: "counts",
+  s: "s",
+  ms: "ms",
+  k: "K",
+  percent: "%",
+  pct: "%",
+  mt: "mT",
+  db: "dB",
 };
-const NAMES = { snr: "SNR", local_snr: "Local SNR" };
 const precise = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 4 });
 const short = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -19,14 +32,25 @@ export function metres(value, digits = 2) {
   return `${value.toLocaleString(undefined, { minimumFractionDigits: digits, maximumFractionDigits: digits })} m`;
 }
 
+/** A place around a pipe, as on a clock's face. */
+function dial(hours) {
+  const minutes = Math.round(hours * 60);
+  return `${Math.floor(minutes / 60) % 12 || 12}:${`${minutes % 60}`.padStart(2, "0")}`;
+}
+
 /** A measure's name and its value with the unit, which its key ends in. */
 export function measure(key, value) {
   const cut = key.lastIndexOf("_");
   const suffix = key.slice(cut + 1);
   const unit = cut > 0 && Object.hasOwn(UNITS, suffix) ? UNITS[suffix] : "";
-  const name = Object.hasOwn(NAMES, key) ? NAMES[key] : words(unit ? key.slice(0, cut) : key);
+  const name = words(unit ? key.slice(0, cut) : key).replace(/\bsnr\b/i, "SNR");
   if (typeof value !== "number") return { name, unit, text: value ?? "–" };
-  return { name, unit, text: key === "chainage_m" ? metres(value) : `${number(value)} ${unit}`.trim() };
+  if (key === "clock_h") return { name: "Clock position", unit, text: dial(value) };
+  return {
+    name,
+    unit,
+    text: key === "chainage_m" ? metres(value) : `${number(value)} ${unit}`.replace(/ (?=°|$)/, ""),
+  };
 }
 
 export function clock(time) {
@@ -46,6 +70,9 @@ export function ticks(low, high, count) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
   const first = Math.ceil(low / step);
-  const values = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, n) => (first + n) * step + 0);
+  const values = Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, n) => (first + n) * step + 0,
+  );
   return { values, step };
 }

@@ -10,10 +10,17 @@ export function gestures(element, { zoom, drag, drop, tap }) {
   };
   const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-  element.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    zoom(Math.exp(-Math.max(-150, Math.min(event.deltaY * (event.deltaMode ? 30 : 1), 150)) / 400), place(event));
-  }, { passive: false });
+  element.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      zoom(
+        Math.exp(-Math.max(-150, Math.min(event.deltaY * (event.deltaMode ? 30 : 1), 150)) / 400),
+        place(event),
+      );
+    },
+    { passive: false },
+  );
 
   element.addEventListener("pointerdown", (event) => {
     if (event.button) return;
@@ -35,7 +42,8 @@ export function gestures(element, { zoom, drag, drop, tap }) {
 
   for (const type of ["pointerup", "pointercancel", "pointerleave"]) {
     element.addEventListener(type, (event) => {
-      if (fingers.delete(event.pointerId) && type === "pointerup" && start) (moved ? drop : tap)?.(place(event));
+      if (fingers.delete(event.pointerId) && type === "pointerup" && start)
+        (moved ? drop : tap)?.(place(event));
     });
   }
 }

@@ -5,29 +5,41 @@ import { compact, counted, sentence, whole } from "./format.js";
 
 export const line = Object.assign(new EventTarget(), { status: null, counts: [], mapped: [] });
 
-const [health, alert, unreviewed] = ["health", "alert", "unreviewed"].map((id) => document.getElementById(id));
+const [health, alert, unreviewed] = ["health", "alert", "unreviewed"].map((id) =>
+  document.getElementById(id),
+);
 
 export const stationNames = () =>
-  [...new Set([...Object.keys(line.status?.stations ?? {}), ...line.counts.map((row) => row.station)])].sort();
+  [
+    ...new Set([...Object.keys(line.status?.stations ?? {}), ...line.counts.map((row) => row.station)]),
+  ].sort();
 
 function report(tone, text, troubles) {
   health.dataset.tone = tone;
   health.textContent = text;
-  alert.textContent = troubles.filter(Boolean).map((trouble) => `${sentence(trouble)}.`).join(" ");
+  alert.textContent = troubles
+    .filter(Boolean)
+    .map((trouble) => `${sentence(trouble)}.`)
+    .join(" ");
   alert.hidden = !alert.textContent;
 }
 
 async function readStatus() {
   const status = await get("status").catch(() => null);
   document.body.classList.toggle("offline", !status);
-  if (!status) return report("bad", "No connection", ["the daemon does not answer, so what you see is not live"]);
+  if (!status)
+    return report("bad", "No connection", ["the daemon does not answer, so what you see is not live"]);
   const states = Object.values(status.stations).map((station) => station.state);
   const running = states.filter((state) => state === "running").length;
   const all = counted(states.length, "station");
-  report(status.healthy ? "good" : states.includes("down") ? "bad" : "warn", `${running === states.length ? all : `${whole(running)} of ${all}`} running`, [
-    status.storage !== "ok" && status.storage,
-    status.reload_error && `the last reload was refused: ${status.reload_error}`,
-  ]);
+  report(
+    status.healthy ? "good" : states.includes("down") ? "bad" : "warn",
+    `${running === states.length ? all : `${whole(running)} of ${all}`} running`,
+    [
+      status.storage !== "ok" && status.storage,
+      status.reload_error && `the last reload was refused: ${status.reload_error}`,
+    ],
+  );
   line.status = status;
   line.dispatchEvent(new Event("status"));
 }

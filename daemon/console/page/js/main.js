@@ -11,7 +11,12 @@ import { showOverview } from "./overview.js";
 import { showReview } from "./review.js";
 import { complain, empty } from "./widgets.js";
 
-const PAGES = new Map([["", showOverview], ["defects", showDefects], ["frames", showFrames], ["map", showMap]]);
+const PAGES = new Map([
+  ["", showOverview],
+  ["defects", showDefects],
+  ["frames", showFrames],
+  ["map", showMap],
+]);
 const main = document.querySelector("main");
 let leaving = new AbortController();
 
@@ -40,7 +45,13 @@ async function route() {
 
 function signIn() {
   return new Promise((admit) => {
-    const input = h("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "current-password", required: true });
+    const input = h("input", {
+      type: "password",
+      "aria-label": "Token",
+      placeholder: "Token",
+      autocomplete: "current-password",
+      required: true,
+    });
     const hint = h("p.muted", { role: "status" }, "Enter the token from the daemon’s configuration.");
     const onsubmit = async (event) => {
       event.preventDefault();
@@ -49,7 +60,17 @@ function signIn() {
       if (session) put(hint, h("span.state", { "data-tone": "bad" }, "That is not the token."));
       input.select();
     };
-    put(main, h("form.card.sign-in", { onsubmit }, h("h1", {}, "Sign in"), hint, input, h("button.primary", {}, "Open the console")));
+    put(
+      main,
+      h(
+        "form.card.sign-in",
+        { onsubmit },
+        h("h1", {}, "Sign in"),
+        hint,
+        input,
+        h("button.primary", {}, "Open the console"),
+      ),
+    );
     input.focus();
   });
 }

@@ -21,12 +21,17 @@ export function showOverview({ mount, signal }) {
     wall.dataset.stations = names.length;
     wall.style.setProperty("--columns", columns);
     wall.style.setProperty("--spare", columns - (names.length % columns));
-    put(wall, [...cards.values()].map((card) => card.element), feed);
+    put(
+      wall,
+      [...cards.values()].map((card) => card.element),
+      feed,
+    );
   }
 
   function update() {
     const stations = Object.entries(line.status?.stations ?? {});
-    if (stations.length !== cards.size || stations.some(([name]) => !cards.has(name))) lay(stations.map(([name]) => name));
+    if (stations.length !== cards.size || stations.some(([name]) => !cards.has(name)))
+      lay(stations.map(([name]) => name));
     for (const [name, status] of stations) cards.get(name).update(status);
   }
 
@@ -48,17 +53,35 @@ function latestDefects(signal) {
     }
     none.hidden = !(list.hidden = !defects.length);
   });
-  const header = h("header.row", {}, h("h2", {}, "Latest defects"), h("a.end.small", { href: "#/defects" }, "See all"));
+  const header = h(
+    "header.row",
+    {},
+    h("h2", {}, "Latest defects"),
+    h("a.end.small", { href: "#/defects" }, "See all"),
+  );
   return h("section.card.feed", {}, header, list, none);
 }
 
 function entry(row) {
   const { seq, station, time, finding } = row.event;
-  const about = [station, ...gist(finding.measures, 1).map(({ name, text }) => `${name.toLowerCase()} ${text}`)];
-  return h("li", {}, h("a.row", { href: `#/defects/${seq}` },
-    thumb(row),
-    h("div", {},
-      h("p.clip", {}, h("strong", {}, finding.label), row.grown && h("span.muted", {}, " has grown")),
-      h("p.clip.muted.small", {}, about.join(" · "))),
-    h("span.end.muted.small", {}, clock(time))));
+  const about = [
+    station,
+    ...gist(finding.measures, 1).map(({ name, text }) => `${name.toLowerCase()} ${text}`),
+  ];
+  return h(
+    "li",
+    {},
+    h(
+      "a.row",
+      { href: `#/defects/${seq}` },
+      thumb(row),
+      h(
+        "div",
+        {},
+        h("p.clip", {}, h("strong", {}, finding.label), row.grown && h("span.muted", {}, " has grown")),
+        h("p.clip.muted.small", {}, about.join(" · ")),
+      ),
+      h("span.end.muted.small", {}, clock(time)),
+    ),
+  );
 }

@@ -45,7 +45,7 @@ export function paint(canvas, image, size, view, marks) {
     if (at[0] > width || at[1] > height || at[0] + at[2] < 0 || at[1] + at[3] < 0) continue;
     pen.strokeStyle = pen.fillStyle = colour(mark.tone);
     pen.globalAlpha = mark.filled ? 0.22 : 1;
-    pen.lineWidth = unit / (mark.selected ? 6 : 11);
+    pen.lineWidth = unit / (mark.selected ? 5 : 8);
     pen.setLineDash(mark.dashed ? [unit / 3, unit / 4] : []);
     pen.beginPath();
     pen.roundRect(...at, off);
@@ -60,7 +60,7 @@ export function paint(canvas, image, size, view, marks) {
 /** A dark edge keeps the line visible on bright steel. */
 function outline(pen) {
   pen.save();
-  pen.strokeStyle = "#0008";
+  pen.strokeStyle = "#0005";
   pen.lineWidth += 2;
   pen.stroke();
   pen.restore();
@@ -75,7 +75,10 @@ function write(pen, captions, width, height, unit) {
     const [w, tall] = [pen.measureText(mark.caption).width + 0.7 * unit, 1.2 * unit];
     const left = Math.max(0, Math.min(x, width - w));
     const top = y > tall + 3 ? y - tall - 3 : Math.min(y + h + 3, height - tall);
-    if (taken.some((other) => left < other.right && other.left < left + w && Math.abs(top - other.top) < tall)) continue;
+    if (
+      taken.some((other) => left < other.right && other.left < left + w && Math.abs(top - other.top) < tall)
+    )
+      continue;
     taken.push({ left, right: left + w, top });
     pen.fillStyle = colour(mark.tone);
     pen.beginPath();

@@ -15,24 +15,42 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 /** A frame's findings and the boxes that people added, each with its decision. */
 function itemsOf({ findings, calls, defects }) {
-  const items = new Map(findings.map((finding) => [`${finding.box}`, { finding, box: finding.box, label: finding.label, decision: "unreviewed" }]));
+  const items = new Map(
+    findings.map((finding) => [
+      `${finding.box}`,
+      { finding, box: finding.box, label: finding.label, decision: "unreviewed" },
+    ]),
+  );
   for (const { box, label, decision } of calls) {
     const item = items.get(`${box}`);
     items.set(`${box}`, { ...item, box, label: label ?? item?.label, decision });
   }
   for (const { box, seq } of defects) items.get(`${box}`).seq = seq;
-  return [...items].map(([key, item]) => ({ ...item, key, open: item.decision === "unreviewed" && item.finding.fails }));
+  return [...items].map(([key, item]) => ({
+    ...item,
+    key,
+    open: item.decision === "unreviewed" && item.finding.fails,
+  }));
 }
 
 function markOf({ box, label, decision, finding }, selected) {
   const plain = decision === "rejected" || (finding && !finding.fails && decision !== "relabelled");
-  return { box, selected, tone: plain ? "plain" : tone(decision), caption: (selected || !plain) && label, dashed: decision === "rejected" };
+  return {
+    box,
+    selected,
+    tone: plain ? "plain" : tone(decision),
+    caption: (selected || !plain) && label,
+    dashed: decision === "rejected",
+  };
 }
 
 export async function showReview({ page, id, filter, mount, signal }) {
   const found = await get(`${page}/${part(id)}`);
   let frame = found.event ? found.frame : found;
-  const [picture, used] = await Promise.all([loadPicture(frame), get(`stations/${part(frame.station)}/labels`)]);
+  const [picture, used] = await Promise.all([
+    loadPicture(frame),
+    get(`stations/${part(frame.station)}/labels`),
+  ]);
   const labels = [...(used.length ? used : ["defect"]), ...frame.findings.map(({ label }) => label)];
   const way = queue(page, id, filter);
   const [header, asking, side] = [h("header.row"), h("div.row.wrap.prompt"), h("aside.card.panel")];
@@ -53,7 +71,10 @@ export async function showReview({ page, id, filter, mount, signal }) {
     viewer?.look(item?.box);
     render();
     if (item?.seq && !histories.has(item.seq)) {
-      get(`defects/${item.seq}`).then(({ history }) => (histories.set(chosen.seq, history), render()), complain);
+      get(`defects/${item.seq}`).then(
+        ({ history }) => (histories.set(chosen.seq, history), render()),
+        complain,
+      );
     }
   }
 
@@ -76,18 +97,30 @@ export async function showReview({ page, id, filter, mount, signal }) {
     if (decided && !viewer && !item.open) return way.next();
   }
 
-  const cycle = (by) => () => choose(items.at((items.indexOf(item ?? items.at(by > 0 ? -1 : 0)) + by) % items.length));
+  const cycle = (by) => () =>
+    choose(items.at((items.indexOf(item ?? items.at(by > 0 ? -1 : 0)) + by) % items.length));
   const mark = (on) => () => (viewer.mark(on), render());
   const actions = {
     confirm: once(() => decide("confirmed")),
     reject: once(() => decide("rejected")),
     relabel: once(async () => {
-      const label = await askLabel("What is it instead?", labels.filter((one) => one !== item.label));
+      const label = await askLabel(
+        "What is it instead?",
+        labels.filter((one) => one !== item.label),
+      );
       return label && decide("relabelled", label);
     }),
-    undo: once(() => decide("unreviewed", undefined, (item && item.decision !== "unreviewed" ? item : (decided ?? item)).box)),
+    undo: once(() =>
+      decide(
+        "unreviewed",
+        undefined,
+        (item && item.decision !== "unreviewed" ? item : (decided ?? item)).box,
+      ),
+    ),
     confirmRest: once(() => save({ others: "confirmed" }).then(() => choose(null))),
-    complete: once(() => save({ others: "confirmed", complete: true }).then(() => (choose(null), way.next()))),
+    complete: once(() =>
+      save({ others: "confirmed", complete: true }).then(() => (choose(null), way.next())),
+    ),
     reopen: once(() => save({ complete: false }).then(() => choose(null))),
     mark: mark(true),
     cancel: mark(false),
@@ -103,7 +136,9 @@ export async function showReview({ page, id, filter, mount, signal }) {
   };
 
   function onTap([x, y], slack) {
-    const under = items.filter(({ box }) => [x, y].every((at, n) => at > box[n] - slack && at < box[n] + box[n + 2] + slack));
+    const under = items.filter(({ box }) =>
+      [x, y].every((at, n) => at > box[n] - slack && at < box[n] + box[n + 2] + slack),
+    );
     if (under.length) choose(under.sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3])[0]);
   }
 
@@ -114,24 +149,45 @@ export async function showReview({ page, id, filter, mount, signal }) {
     const question = prompt({ frame, items, item, decided, marking: Boolean(viewer?.draft) }, actions);
     offered = question.keys;
     put(asking, question.content);
-    panel(side, { frame, items, item, history: histories.get(item?.seq), filter: found.event ? filter : {} }, choose);
+    panel(
+      side,
+      { frame, items, item, history: histories.get(item?.seq), filter: found.event ? filter : {} },
+      choose,
+    );
     viewer?.show(items.map((one) => markOf(one, one === item)));
-    put(header,
+    put(
+      header,
       h("a.button.square", { href: way.list, "aria-label": "Back to the list" }, "‹"),
-      h("h1.clip", {}, frame.station), h("span.muted.clip", {}, moment(frame.time)), chip(frame.review), h("span.end"),
+      h("h1.clip", {}, frame.station),
+      h("span.muted.clip", {}, moment(frame.time)),
+      chip(frame.review),
+      h("span.end"),
       button(".square", "?", null, showKeys, { "aria-label": "Keys" }),
-      button("", "Newer", "K", actions.previous), button("", "Older", "J", actions.next));
+      button("", "Newer", "K", actions.previous),
+      button("", "Older", "J", actions.next),
+    );
   }
 
   const gone = empty("No picture", "The evidence of this defect was pruned, or could not be written.");
   mount(h("div.desk", {}, header, h("section.card.stage", {}, viewer?.element ?? gone, asking), side));
   choose(item);
   onKeys(signal, () => ({
-    j: actions.next, k: actions.previous, "?": showKeys, Escape: () => (location.hash = way.list),
+    j: actions.next,
+    k: actions.previous,
+    "?": showKeys,
+    Escape: () => (location.hash = way.list),
     ...(viewer && {
-      n: cycle(1), p: cycle(-1), 0: () => viewer.look(), f: () => viewer.look(item?.box), h: () => viewer.toggleBoxes(),
-      "+": () => viewer.zoom(1.6), "=": () => viewer.zoom(1.6), "-": () => viewer.zoom(1 / 1.6),
-      ...Object.fromEntries(Object.entries(ARROWS).map(([key, by]) => [key, (event) => viewer.nudge(...by, event.shiftKey)])),
+      n: cycle(1),
+      p: cycle(-1),
+      0: () => viewer.look(),
+      f: () => viewer.look(item?.box),
+      h: () => viewer.toggleBoxes(),
+      "+": () => viewer.zoom(1.6),
+      "=": () => viewer.zoom(1.6),
+      "-": () => viewer.zoom(1 / 1.6),
+      ...Object.fromEntries(
+        Object.entries(ARROWS).map(([key, by]) => [key, (event) => viewer.nudge(...by, event.shiftKey)]),
+      ),
     }),
     ...offered,
   }));

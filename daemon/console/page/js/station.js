@@ -7,6 +7,7 @@ import { fit, load, paint } from "./paint.js";
 import { button, chip, complain, empty, toast, tone } from "./widgets.js";
 
 const PREVIEW_MS = 250;
+const MOST_STRETCH = 3;
 
 export function stationCard(name, signal) {
   const path = `stations/${part(name)}`;
@@ -16,7 +17,7 @@ export function stationCard(name, signal) {
   const keeper = button("", "Keep frame", null, () => keep().catch(complain), { hidden: true });
   const screen = h("div.screen", {}, canvas, caption, keeper, cover);
   const element = h("section.card.station", { "aria-label": name }, header, screen, shares, figures);
-  let status, preview, image, reason;
+  let status, preview, image, reason, blind;
 
   async function keep() {
     const kept = await post(`${path}/keep`, { key: preview.key });
@@ -25,32 +26,53 @@ export function stationCard(name, signal) {
 
   function draw() {
     if (!preview) return;
-    const size = [preview.width, preview.height];
-    const isFirst = (label, n) => preview.findings.findIndex((finding) => finding.label === label) === n;
-    paint(canvas, image, size, fit(canvas, [0, 0, ...size]), [
-      ...preview.unjudged.map((box) => ({ box, tone: "warn", filled: true })),
-      ...preview.findings.map(({ box, label, fails }, n) => ({ box, tone: fails ? "bad" : "plain", caption: isFirst(label, n) && label })),
+    const { width, height, findings, unjudged } = preview;
+    // A pipe's strip is a few dozen sensors high, and would be a line across the card.
+    const stretch = Math.max(1, Math.min(width / height / 3, MOST_STRETCH));
+    const tall = ([x, y, w, h]) => [x, y * stretch, w, h * stretch];
+    const named = ({ label, fails }, n) =>
+      (fails || findings.length < 4) && findings.findIndex((one) => one.label === label) === n;
+    paint(canvas, image, [width, height * stretch], fit(canvas, tall([0, 0, width, height])), [
+      ...unjudged.map((box) => ({ box: tall(box), tone: "warn", filled: true })),
+      ...findings.map((one, n) => ({
+        box: tall(one.box),
+        tone: one.fails ? "bad" : "plain",
+        caption: named(one, n) && one.label,
+      })),
     ]);
     caption.textContent = [
       clock(preview.time),
       preview.frame.tag,
       preview.chainage_m != null && metres(preview.chainage_m, 1),
-      preview.reason ? words(preview.reason) : preview.finding_count && counted(preview.finding_count, "finding"),
-    ].filter(Boolean).join(" · ");
+      preview.reason
+        ? words(preview.reason)
+        : preview.finding_count && counted(preview.finding_count, "finding"),
+    ]
+      .filter(Boolean)
+      .join(" · ");
   }
 
   function update(now = status) {
+    // While frames are missed and none is judged, the last verdict says nothing of what is passing.
+    if (status && judged(now) !== judged(status)) blind = false;
+    else if (now.missed > status?.missed) blind = true;
     status = now;
     const running = status.state === "running";
     if (status.state !== "starting") reason = status.reason; // it still holds during a retry
     // The verdict is that of the picture. One from a station that has stopped must not look current.
-    const verdict = running ? (preview ?? status).verdict : null;
-    const last = !running && status.verdict && h("span.chip", { "data-tone": "plain" }, `Last: ${words(status.verdict).toLowerCase()}`);
+    const verdict = !running ? null : blind ? "not_inspected" : (preview ?? status).verdict;
+    const last =
+      !running &&
+      status.verdict &&
+      h("span.chip", { "data-tone": "plain" }, `Last: ${words(status.verdict).toLowerCase()}`);
     element.dataset.verdict = verdict ?? "";
-    put(header,
+    put(
+      header,
       h("h2.clip", { title: `${name}: ${status.pipeline}, ${status.model ?? "no model yet"}` }, name),
       h("span.state", { "data-tone": tone(status.state) }, words(status.state)),
-      h("span.end"), verdict ? chip(verdict) : last);
+      h("span.end"),
+      verdict ? chip(verdict) : last,
+    );
     keeper.hidden = !(running && preview);
     const title = running ? "Waiting for a frame" : words(status.state);
     put(cover, !(running && preview) && empty(title, reason && sentence(reason)));
@@ -71,20 +93,31 @@ export function stationCard(name, signal) {
   return { element, update };
 }
 
+const judged = ({ inspected }) => Object.values(inspected).reduce((sum, count) => sum + count, 0);
+
 function shareBars({ inspected, missed }) {
-  const counts = [...["pass", "fail", "not_inspectable"].map((verdict) => [verdict, inspected[verdict]]), ["missed", missed]];
-  return counts.filter(([, count]) => count).map(([kind, count]) => {
-    const bar = h("span", { "data-tone": kind === "missed" ? "warn" : tone(kind), title: `${words(kind)}: ${whole(count)}` });
-    bar.style.flexGrow = count;
-    return bar;
-  });
+  const counts = [
+    ...["pass", "fail", "not_inspectable"].map((verdict) => [verdict, inspected[verdict]]),
+    ["missed", missed],
+  ];
+  return counts
+    .filter(([, count]) => count)
+    .map(([kind, count]) => {
+      const bar = h("span", {
+        "data-tone": kind === "missed" ? "warn" : tone(kind),
+        title: `${words(kind)}: ${whole(count)}`,
+      });
+      bar.style.flexGrow = count;
+      return bar;
+    });
 }
 
 function figuresOf({ frames_per_s: rate, latency_ms: latency, missed, defects }) {
   const fine = (value) => (value < 10 ? value.toFixed(1) : whole(value));
   const figure = (name, value, unit, kind) =>
     h("div", {}, h("dt", {}, name), h("dd", { "data-tone": kind }, value, unit && h("small", {}, unit)));
-  const delay = latency == null ? ["–"] : latency < 1000 ? [fine(latency), "ms"] : [fine(latency / 1000), "s"];
+  const delay =
+    latency == null ? ["–"] : latency < 1000 ? [fine(latency), "ms"] : [fine(latency / 1000), "s"];
   return [
     figure("Frame rate", fine(rate), "/s"),
     figure("Latency", ...delay),

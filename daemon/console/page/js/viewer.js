@@ -17,21 +17,36 @@ export class Viewer {
   #marks = [];
   #bare = false;
   #framed;
-  #frame; #canvas; #layers; #image; #picture; #view;
+  #frame;
+  #canvas;
+  #layers;
+  #image;
+  #picture;
+  #view;
 
   constructor(frame, picture, { signal, onTap, onDrawn }) {
     this.#frame = frame;
     this.#image = this.#picture = picture;
     this.#canvas = h("canvas", { role: "img", "aria-label": "The frame" });
     this.#layers = h("div");
-    this.element = h("div.viewer", {}, this.#canvas, h("div.row.tools", {}, this.#layers,
-      button(".square.end", "−", null, () => this.zoom(1 / 1.6), { "aria-label": "Zoom out" }),
-      button(".square", "+", null, () => this.zoom(1.6), { "aria-label": "Zoom in" }),
-      button("", "Fit", "0", () => this.look())));
-    this.#offerLayers("");
+    this.element = h(
+      "div.viewer",
+      {},
+      this.#canvas,
+      h(
+        "div.row.tools",
+        {},
+        this.#layers,
+        button(".square.end", "−", null, () => this.zoom(1 / 1.6), { "aria-label": "Zoom out" }),
+        button(".square", "+", null, () => this.zoom(1.6), { "aria-label": "Zoom in" }),
+        button("", "Fit", "0", () => this.look()),
+      ),
+    );
+    this.#offerLayers(frame.shown ?? "");
     gestures(this.#canvas, {
       zoom: (factor, at) => this.zoom(factor, at),
-      drag: (from, to, start) => (this.draft ? this.#stretch(start, to) : this.#pan(to[0] - from[0], to[1] - from[1])),
+      drag: (from, to, start) =>
+        this.draft ? this.#stretch(start, to) : this.#pan(to[0] - from[0], to[1] - from[1]),
       drop: () => this.draft && onDrawn(),
       tap: (at) => this.draft || onTap(this.#pixel(at), STEP_PX / this.#view.scale),
     });
@@ -48,7 +63,10 @@ export class Viewer {
     this.#framed = box;
     const whole = fit(this.#canvas, [0, 0, ...this.#frame.size]);
     const [x, y, width, height] = box ?? [];
-    const margin = Math.max(1.5 * Math.max(width, height), 100);
+    const margin = Math.max(
+      1.5 * Math.max(width, height),
+      Math.min(100, ...this.#frame.size.map((side) => side / 2)),
+    );
     const close = box && fit(this.#canvas, [x - margin, y - margin, width + 2 * margin, height + 2 * margin]);
     this.#view = close?.scale > whole.scale ? close : whole;
     this.#pan(0, 0);
@@ -70,7 +88,9 @@ export class Viewer {
   /** Start a draft in the middle of the view, or with false drop it. */
   mark(on) {
     const side = Math.ceil((4 * STEP_PX) / this.#view.scale);
-    this.draft = on ? this.#inside([...this.#pixel(this.#centre()).map((at) => at - side / 2), side, side]) : null;
+    this.draft = on
+      ? this.#inside([...this.#pixel(this.#centre()).map((at) => at - side / 2), side, side])
+      : null;
     this.element.classList.toggle("marking", on);
     this.#draw();
   }
@@ -85,14 +105,21 @@ export class Viewer {
   }
 
   #offerLayers(chosen) {
-    const { name, images } = this.#frame;
+    const { name, images, shown } = this.#frame;
     const choose = async (file) => {
-      this.#image = file ? await load(fileUrl(name, file)) : this.#picture;
+      const source = file ? fileUrl(name, file) : pictureUrl(name, { raw: true });
+      this.#image = file === (shown ?? "") ? this.#picture : await load(source);
       this.#offerLayers(file);
       this.#draw();
     };
-    const layers = [["", "Frame"], ...images.map((file) => [file, words(file.replace(/\.png$/, ""))])];
-    put(this.#layers, images.length > 0 && segments("Picture", layers, chosen, (file) => choose(file).catch(complain)));
+    const layers = [
+      ["", shown ? "Raw" : "Frame"],
+      ...images.map((file) => [file, words(file.replace(/\.png$/, ""))]),
+    ];
+    put(
+      this.#layers,
+      images.length > 0 && segments("Picture", layers, chosen, (file) => choose(file).catch(complain)),
+    );
   }
 
   #centre = () => [this.#canvas.clientWidth / 2, this.#canvas.clientHeight / 2];
@@ -105,8 +132,15 @@ export class Viewer {
   }
 
   #stretch(...corners) {
-    const [a, b] = corners.map((at) => this.#pixel(at).map((value, n) => clamp(value, 0, this.#frame.size[n])));
-    this.draft = this.#inside([Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1])]);
+    const [a, b] = corners.map((at) =>
+      this.#pixel(at).map((value, n) => clamp(value, 0, this.#frame.size[n])),
+    );
+    this.draft = this.#inside([
+      Math.min(a[0], b[0]),
+      Math.min(a[1], b[1]),
+      Math.abs(a[0] - b[0]),
+      Math.abs(a[1] - b[1]),
+    ]);
     this.#draw();
   }
 
@@ -114,7 +148,11 @@ export class Viewer {
     const { scale, left, top } = this.#view;
     const held = (at, side, room) => (side < room ? (room - side) / 2 : clamp(at, room - side, 0));
     const [width, height] = this.#frame.size.map((side) => side * scale);
-    this.#view = { scale, left: held(left + dx, width, this.#canvas.clientWidth), top: held(top + dy, height, this.#canvas.clientHeight) };
+    this.#view = {
+      scale,
+      left: held(left + dx, width, this.#canvas.clientWidth),
+      top: held(top + dy, height, this.#canvas.clientHeight),
+    };
     this.#draw();
   }
 

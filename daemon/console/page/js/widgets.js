@@ -3,13 +3,34 @@ import { h, put } from "./dom.js";
 import { measure, sentence, words } from "./format.js";
 
 const TONES = {
-  pass: "good", fail: "bad", not_inspectable: "warn",
-  running: "good", starting: "accent", down: "bad", paused: "warn",
-  unreviewed: "accent", confirmed: "bad", relabelled: "marked", missed: "marked", partial: "warn", complete: "good",
+  pass: "good",
+  fail: "bad",
+  not_inspectable: "warn",
+  not_inspected: "warn",
+  running: "good",
+  starting: "accent",
+  down: "bad",
+  paused: "warn",
+  unreviewed: "accent",
+  confirmed: "bad",
+  relabelled: "marked",
+  missed: "marked",
+  partial: "warn",
+  complete: "good",
 };
 const WORDS = { unreviewed: "To review", partial: "Partly reviewed", complete: "Reviewed" };
 // What says most about a defect at a glance comes first.
-const TELLING = ["chainage_m", "diameter_mm", "diameter_um", "length_mm", "width_mm", "depth_mm", "area_mm2", "area_px", "diameter_px"];
+const TELLING = [
+  "chainage_m",
+  "diameter_mm",
+  "diameter_um",
+  "length_mm",
+  "width_mm",
+  "depth_mm",
+  "area_mm2",
+  "area_px",
+  "diameter_px",
+];
 
 export const tone = (code) => TONES[code] ?? "plain";
 export const wording = (code) => WORDS[code] ?? words(code);
@@ -18,7 +39,11 @@ export const empty = (title, ...text) => h("div.empty", {}, h("h2", {}, title), 
 
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null);
-  return h("dl.facts", {}, given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl.facts",
+    {},
+    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 /** A button that gives up the focus once clicked, so that Enter stays the page's key. */
@@ -27,12 +52,18 @@ export function button(selector, text, key, action, attributes = {}) {
     if (event.detail) event.currentTarget.blur();
     action(event);
   };
-  return h(`button${selector}`, { type: "button", onclick, ...attributes }, text, key && h("kbd", { "aria-hidden": "true" }, key));
+  return h(
+    `button${selector}`,
+    { type: "button", onclick, ...attributes },
+    text,
+    key && h("kbd", { "aria-hidden": "true" }, key),
+  );
 }
 
 /** `choices` are pairs of a value and its text. */
 export function segments(name, choices, chosen, choose) {
-  const one = ([value, text]) => button("", text, null, () => choose(value), { "aria-pressed": `${value === chosen}` });
+  const one = ([value, text]) =>
+    button("", text, null, () => choose(value), { "aria-pressed": `${value === chosen}` });
   return h("div.segments", { role: "group", "aria-label": name }, choices.map(one));
 }
 
@@ -47,7 +78,9 @@ export function thumb({ event, frame_name }) {
 }
 
 export function gist(measures, most) {
-  const keys = new Set([...TELLING, ...Object.keys(measures)].filter((key) => measures[key] != null && !/^[xy]_px$/.test(key)));
+  const keys = new Set(
+    [...TELLING, ...Object.keys(measures)].filter((key) => measures[key] != null && !/^[xy]_px$/.test(key)),
+  );
   return [...keys].slice(0, most).map((key) => measure(key, measures[key]));
 }
 

@@ -68,6 +68,15 @@ def test_an_operator_watches_keeps_a_frame_and_marks_what_was_missed(tmp_path, v
         page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
 
 
+def test_a_pass_is_not_left_standing_while_frames_go_uninspected(tmp_path, visit):
+    broken = {"at": dict.fromkeys(map(str, range(1, 600)), "raise")}
+    with Served(tmp_path, {"a": station({"fps": 10}, broken)}) as daemon:
+        page = visit(daemon)
+        expect(page.locator(".station .chip")).to_have_text("Not inspected")
+        assert daemon.station("a").verdict == "pass"
+        page.close()
+
+
 def test_defects_are_reviewed_by_keyboard_filtered_and_exported(tmp_path, visit):
     with opened(tmp_path / "state") as plant:
         plant.defects(
@@ -128,6 +137,7 @@ def test_defects_are_reviewed_by_keyboard_filtered_and_exported(tmp_path, visit)
             page.get_by_role("link", name="Export CSV").click()
         with download.value.path().open(encoding="utf-8-sig") as file:
             assert [row["label"] for row in csv.DictReader(file)] == [MARKUP]
+        page.close()
 
 
 def test_a_tablet_signs_in_and_follows_the_map_to_a_defect(tmp_path, visit):
@@ -155,3 +165,4 @@ def test_a_tablet_signs_in_and_follows_the_map_to_a_defect(tmp_path, visit):
             assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
         page.reload()
         expect(page.locator(".lane")).to_be_visible()
+        page.close()
