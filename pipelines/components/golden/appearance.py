@@ -10,6 +10,8 @@ from inspectd.pipelines.components.golden.layout import Layout
 from inspectd.pipelines.components.golden.planes import CELL, grey, middle, square, window
 
 SAME_COLOUR = 22
+LEAST_GAIN = 0.4
+"""Light that leaves less of the contrast than this hides the board."""
 
 
 def replacement(found: Comparison, box: Box, *, is_listed: bool, is_detected: bool) -> str:
@@ -34,6 +36,27 @@ def _signs(view: Pixels, box: Box, ground: Pixels) -> tuple[float, float]:
     lightness = (pixels @ ground / (ground @ ground + 1)).clip(0.7, 1.4)
     is_bare = np.abs(pixels - lightness[:, None] * ground).max(1) < 8 + ground.max() / 10
     return is_bare.mean(), cv2.morphologyEx(grey(view[window(box)]), cv2.MORPH_GRADIENT, square(3)).mean()
+
+
+def left_by_light(found: Comparison, box: Box) -> float:
+    """The share of a change that no smooth sheen or shadow over it and its surroundings explains."""
+    x, y, width, height = box
+    rows, columns = window(box, margin=max(width, height) // 4 + 12)
+    step = max(round(((rows.stop - rows.start) * (columns.stop - columns.start) / 1500) ** 0.5), 1)
+    before, after = (view[rows, columns][::step, ::step].astype(float) for view in (found.taught, found.seen))
+    down, across = np.indices(before.shape[:2]) * step + np.reshape(
+        [rows.start - y, columns.start - x], (2, 1, 1)
+    )
+    u, v = across / width - 0.5, down / height - 0.5
+    smooth = np.stack([u**0, u, v, u * u, u * v, v * v], -1)[:, :, None].repeat(3, 2)
+    terms = np.concatenate([smooth, smooth * before[..., None]], -1)
+    fit = np.linalg.lstsq(terms.reshape(-1, 12), after.ravel())[0]
+    within = (abs(u) <= 0.5) & (abs(v) <= 0.5)
+    if not within.any() or (smooth[within] @ fit[6:]).min() < LEAST_GAIN:
+        return 1
+    return float(
+        np.linalg.norm((after - terms @ fit)[within]) / (np.linalg.norm((after - before)[within]) + 1)
+    )
 
 
 def is_belt(layout: Layout, found: Comparison, box: Box) -> bool:

@@ -13,8 +13,8 @@ from inspectd.pipelines.components.golden.light import in_one_focus, in_one_ligh
 from inspectd.pipelines.components.golden.planes import CELL, drained, grey, square
 
 LEAST_CELLS = 64
-BURNT, NOT_BRIGHT = 245, 140
-LEAST_CONTRAST = 0.22
+BURNT, NOT_BRIGHT = 250, 150
+LEAST_CONTRAST = 0.23
 """As a share of the taught photo's. Less cannot be brightened to match."""
 
 
@@ -64,7 +64,10 @@ def _is_grey(rgb: Pixels) -> bool:
 
 
 def _burnt(taught: Pixels, seen: Pixels) -> Pixels:
-    """Cells that are white, in a patch wider than a glint, where the taught board was not bright."""
-    before, after = (grey(cv2.resize(view, None, fx=1 / CELL, fy=1 / CELL)) for view in (taught, seen))
-    white = cv2.morphologyEx((after >= BURNT).view(np.uint8), cv2.MORPH_OPEN, square(5))
-    return cv2.morphologyEx(white * (before < NOT_BRIGHT), cv2.MORPH_OPEN, square(3)) > 0
+    """Cells that have clipped, in a patch wider than a glint, where the taught board was not bright."""
+    before, after = (
+        np.maximum.reduce(cv2.split(cv2.resize(view, None, fx=1 / CELL, fy=1 / CELL)))
+        for view in (taught, seen)
+    )
+    clipped = cv2.morphologyEx((after >= BURNT).view(np.uint8), cv2.MORPH_OPEN, square(5))
+    return cv2.morphologyEx(clipped * (before < NOT_BRIGHT), cv2.MORPH_OPEN, square(3)) > 0

@@ -28,7 +28,8 @@ def blind_cells(layout: Layout, found: Comparison) -> dict[str, Pixels]:
         if cv2.contourArea(contour) > 4:
             patch = cv2.fillPoly(np.zeros_like(joined), [contour], (1,))
             if reason := _obstacle(layout, patch, found.burnt.view(np.uint8) & patch):
-                blind[reason] |= cv2.dilate(patch, square(5)) > 0
+                fringe = 2 * round(2 + cv2.contourArea(contour) ** 0.5 / 6) + 1
+                blind[reason] |= cv2.dilate(patch, square(fringe)) > 0
     return {"out_of_frame": ~found.shown, **blind, "too_dark": found.dim}
 
 

@@ -40,7 +40,7 @@ class Bar:
         return np.asarray(values / (eased * self.least + eased * self.times * usual))
 
 
-SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.7), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.48)
+SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.62), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.55)
 COME_OR_GONE = 0.68
 PART_SPOT, PART_TINT, PART_PATTERN = Bar(6, 2.1, 1), Bar(0.035, 1.8, 1.15), Bar(0.1, 2.8, 0.6)
 
@@ -89,7 +89,11 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     part_gap, part_tint = box_means(gap, boxes, CELL // 2), box_means(tint, boxes, CELL)
     usual_part_gap, usual_part_tint = (box_means(usual, boxes, CELL) for usual in (usual_tone, usual_tint))
     part_lost = _lost(*(box_means(product, boxes, CELL // 2) for product in products))
-    part_change = part_lost * np.sqrt(_support(part_tint, usual_part_tint, part_gap, usual_part_gap))
+    part_change = (
+        part_lost
+        * box_means(clearness, boxes, CELL)
+        * np.sqrt(_support(part_tint, usual_part_tint, part_gap, usual_part_gap))
+    )
     cells = [
         SPOT.share(spots, usual_spot, rough),
         TONE.share(tones, usual_tone, rough),

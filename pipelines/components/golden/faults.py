@@ -1,6 +1,6 @@
 """Gives each difference to a part, listed or not, and says what happened to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 from inspectd.events import Box
 from inspectd.frame import Pixels
 from inspectd.pipelines.components import boxes
-from inspectd.pipelines.components.golden.appearance import is_belt, replacement
+from inspectd.pipelines.components.golden.appearance import is_belt, left_by_light, replacement
 from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.comparison import Comparison
 from inspectd.pipelines.components.golden.difference import CALM, ROUGH
@@ -23,9 +23,11 @@ FRINGE = 0.7
 """A difference extends as far as it has this share of its bar."""
 SURE = 1.2
 """On a rough board, a weaker difference may be a glint. The part is then unjudged, and not faulty."""
+SURE_BESIDE_GLARE = 3
 MOST_SEARCHED = 20
 """The search for a part that has moved takes milliseconds. Past this many, a fault is named without it."""
 MOST_PATCHES = 200
+MOSTLY_LIGHT = 0.45
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,20 +57,23 @@ class Search:
         board: Board,
         found: Comparison,
         photo: Photo,
-        blind: Pixels,
+        blind: Mapping[str, Pixels],
         detected: Callable[[Box], str | None],
     ) -> None:
         self._board, self._found, self._photo, self._detected = board, found, photo, detected
-        self._cells = found.difference.cells.max(0) * ~blind
-        self._in_sight = box_means(blind.view(np.uint8), board.layout.boxes, CELL) < 0.25
+        hidden = np.logical_or.reduce(list(blind.values()))
+        self._cells = found.difference.cells.max(0) * ~hidden
+        self._in_sight = box_means(hidden.view(np.uint8), board.layout.boxes, CELL) < 0.25
         self._sites = [
             Site(tuple(box), *each)
             for box, each in zip(board.layout.boxes.tolist(), board.layout.parts.items(), strict=True)
         ]
         self._sure = float(np.interp(found.difference.roughness, (CALM, ROUGH), (1, SURE)))
+        if any(blind[reason].any() for reason in ("glare", "covered", "too_dark")):
+            self._sure = SURE_BESIDE_GLARE
         self._movements: dict[Box, Movement | None] = {}
-        self._unexplained = np.ones_like(blind)
-        self.doubtful = np.zeros_like(blind)
+        self._unexplained = np.ones_like(hidden)
+        self.doubtful = np.zeros_like(hidden)
         """The cells that are neither clearly the same nor clearly changed."""
 
     def faults(self) -> list[Fault]:
@@ -132,8 +137,14 @@ class Search:
         return self._sites[hosts[boxes.areas(parts[hosts]).argmin()]] if len(hosts) else Site(box)
 
     def _is_sure(self, box: Box, strength: float) -> bool:
-        self.doubtful[window(box, CELL)] |= 1 <= strength < self._sure
-        return strength >= self._sure
+        """Marks the place as doubtful if it is not, and light does not wholly explain it."""
+        is_light = strength >= 1 and (left := left_by_light(self._found, box)) < MOSTLY_LIGHT
+        if is_light:
+            strength *= left
+        elif strength >= self._sure:
+            return True
+        self.doubtful[window(box, CELL)] |= strength >= 1
+        return False
 
     def _may_be_hidden(self, site: Site) -> bool:
         """Whether a far larger part beside it could lean over much of it."""

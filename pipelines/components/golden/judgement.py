@@ -57,7 +57,7 @@ def _verdict(board: Board, photo: Photo, found: Comparison, listed: Sequence[Fin
         return listed[shares.argmax()].label if shares.max(initial=0) > 0.35 else None
 
     blind = blind_cells(board.layout, found)
-    search = Search(board, found, photo, np.logical_or.reduce(list(blind.values())), detected)
+    search = Search(board, found, photo, blind, detected)
     faults = search.faults()
     if found.difference.roughness > GLINTING and len(faults) > MOST_AMONG_GLINTS:
         return refusal(photo.shape, DOUBT)

@@ -8,16 +8,17 @@ from inspectd.pipelines.components.golden.planes import grey, halved
 
 CELLS = 6000
 """The light is measured in about this many cells."""
-SHADE_CELLS = 17
+SHADE_CELLS = 13
 """A patch that is much narrower than this many cells is a difference, and not shade."""
-BLACK = 8
-"""Grey levels that are added before a ratio is taken, so that noise in the dark counts for little."""
+BLACK = 24
+"""The sum of a cell's channels below which it shows only noise."""
 CLIPPED = 248
 SAME_TONE = 8
-RAMP = np.linspace(0, 1, 256)
-TONES = np.stack([RAMP**0, RAMP, RAMP**2, RAMP**0.5], 1)
-STIFFNESS = np.diag([0.01, 1e-6, 0.03, 0.03])
-"""Keeps the curve near a plain gain for tones that the board has little of."""
+KNOTS = np.array([0, 12, 28, 50, 80, 120, 170, 215, 255])
+TONES = np.stack([np.interp(np.arange(256), KNOTS, knot) for knot in np.eye(len(KNOTS))], 1)
+BENDS = np.diff(np.diff(np.eye(len(KNOTS)), axis=0) / np.diff(KNOTS)[:, None], axis=0)
+STIFFNESS = 300 * BENDS.T @ BENDS + 1e-4 * np.eye(len(KNOTS))
+"""Keeps a tone curve straight through the tones that the board has little of."""
 BLURS = (0.0, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0)
 
 
@@ -73,12 +74,12 @@ def in_one_light(taught: Pixels, seen: Pixels, valid: Pixels) -> tuple[Pixels, P
         shade = _shade(toned, after, known)
     low, high = np.percentile(before, (5, 95)).astype(int)
     slope = (np.ptp(curves[0, low : high + 1], axis=0).mean() + 1) / (high - low + 1)
-    return _brightened(cv2.LUT(taught, curves), shade), _brightened(seen, 1 / shade), slope * shade.max(2)
+    return _brightened(cv2.LUT(taught, curves), shade), _brightened(seen, 1 / shade), slope * shade.min(2)
 
 
 def _brightened(image: Pixels, gain: Pixels) -> Pixels:
-    gain = cv2.convertScaleAbs(np.maximum(gain, 1), alpha=64)
-    return cv2.multiply(image, cv2.resize(gain, image.shape[1::-1]), scale=1 / 64)
+    gain = cv2.convertScaleAbs(np.maximum(gain, 1), alpha=48)
+    return cv2.multiply(image, cv2.resize(gain, image.shape[1::-1]), scale=1 / 48)
 
 
 def _curves(before: Pixels, after: Pixels, usable: Pixels) -> Pixels:
@@ -86,17 +87,29 @@ def _curves(before: Pixels, after: Pixels, usable: Pixels) -> Pixels:
     curves = np.empty((1, 256, 3), np.uint8)
     for n in range(3):
         terms = TONES[np.sort(before[..., n][usable[..., n]])]
-        wanted = np.sort(after[..., n][usable[..., n]]) / 255
-        fit = np.linalg.solve(terms.T @ terms + STIFFNESS, terms.T @ wanted + STIFFNESS[1])
-        curves[0, :, n] = np.rint(255 * np.maximum.accumulate(TONES @ fit)).clip(0, 255)
+        wanted = np.sort(after[..., n][usable[..., n]])
+        fit = np.linalg.solve(terms.T @ terms + STIFFNESS, terms.T @ wanted + STIFFNESS @ KNOTS)
+        curves[0, :, n] = np.rint(np.maximum.accumulate(TONES @ fit)).clip(0, 255)
     return curves
 
 
 def _shade(toned: Pixels, after: Pixels, known: Pixels) -> Pixels:
-    ratio = np.log((after + BLACK) / (toned + BLACK))
-    weight, wide = known.astype(np.float32), (SHADE_CELLS, SHADE_CELLS)
-    overall = (ratio * weight).sum((0, 1)) / (weight.sum((0, 1)) + 1)
-    nearby = (cv2.blur(ratio * weight, wide) + 0.01 * overall) / (cv2.blur(weight, wide) + 0.01)
-    ratio = np.where(known, ratio, nearby)
+    """A gain for each channel. Brightness changes within a short way, and the light's colour only slowly."""
+    weight = known.astype(np.float32)
+    had, has = (cv2.transform(image * weight, np.ones((1, 3))) for image in (toned, after))
+    is_known = had > BLACK
+    ratio = np.log((has + BLACK / 4) / (had + BLACK / 4))
+    ratio = np.where(is_known, ratio, _spread(ratio, is_known.astype(np.float32), SHADE_CELLS))
     middle = cv2.medianBlur(cv2.addWeighted(ratio, 80, ratio, 0, 128, dtype=cv2.CV_8U), SHADE_CELLS)
-    return np.exp((cv2.blur(middle.astype(np.float32), (5, 5)) - 128) / 80)
+    gain = np.exp((cv2.blur(middle.astype(np.float32), (3, 3)) - 128) / 80)[..., None]
+    cast = np.log((after + 1) / (gain * toned + 1))
+    # A channel that is nearly black says nothing of the light, and nor does a fault.
+    weight *= np.minimum(toned, after) ** 2 / (1 + (cast / 0.15) ** 2) / 1e4
+    return np.asarray(gain * np.exp(_spread(cast, weight, 2 * SHADE_CELLS + 1)))
+
+
+def _spread(values: Pixels, weight: Pixels, side: int) -> Pixels:
+    """The weighted mean around each cell, or of all where nothing near has weight."""
+    overall = (values * weight).sum((0, 1)) / (weight.sum((0, 1)) + 1e-3)
+    nearby, support = (cv2.blur(plane, (side, side)) for plane in (values * weight, weight))
+    return np.asarray((nearby + 0.005 * overall) / (support + 0.005), np.float32)

@@ -10,8 +10,8 @@ SIDE = 640
 LEAST_DETAIL = 10
 """Grey levels. Noise and the soft shadow of a board stay below it."""
 LEAST_AREA = 400
-MOST_GROWTH = 1.6
-"""Bare board adds less than this to the busy area. More is a belt of the board's own colour."""
+MOST_GROWTH = 1.35
+"""Bare board adds less than this to the rectangle round what is busy. More is a belt of the board's own colour."""
 
 
 def find_outline(rgb: Pixels) -> Pixels | None:
@@ -27,7 +27,7 @@ def find_outline(rgb: Pixels) -> Pixels | None:
     bare = (np.abs(small - colour).max(2) < 8 + colour.max() / 6).view(np.uint8)
     _, regions = cv2.connectedComponents(cv2.morphologyEx(bare, cv2.MORPH_OPEN, square(5)) | within)
     grown = cv2.convexHull(cv2.findNonZero((regions == regions[within > 0][0]).view(np.uint8)))
-    if cv2.contourArea(grown) < MOST_GROWTH * cv2.contourArea(hull):
+    if np.prod(cv2.minAreaRect(grown)[1]) < MOST_GROWTH * np.prod(cv2.minAreaRect(hull)[1]):
         hull = grown
     corners = cv2.approxPolyDP(hull, 1.5, True).reshape(-1, 2)
     return ((corners + 0.5) / scale).astype(np.int32) if len(corners) > 2 else None
