@@ -7,10 +7,12 @@ import numpy as np
 
 from inspectd.frame import Pixels
 
-EXACT = 2.0
-"""The mean distance in RGB within which a palette is the image's own."""
+MAX_COLOURS = 600
+"""An image with more was compressed or resampled."""
 LOSSY = 14.0
-"""The same for an image that was compressed or resampled."""
+"""The mean distance in RGB within which a palette is such an image's own."""
+EXACT = 3.0
+"""The same for any other."""
 FOREIGN = 60.0
 """A colour this far from the palette is no reading: a blank channel, or writing."""
 _OPENCV = "JET TURBO VIRIDIS PLASMA INFERNO MAGMA CIVIDIS PARULA HOT RAINBOW HSV"
@@ -39,11 +41,11 @@ def palettes() -> list[Pixels]:
 def levels(rgb: Pixels) -> Pixels | None:
     """From 0 to 255, and NaN for a foreign colour. None where the colours lie on no one scale."""
     codes = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0] & 0xFFFFFF
-    sample = codes.ravel()[np.random.default_rng(0).integers(codes.size, size=20_000)]
-    if (palette := _palette(*np.unique(sample, return_counts=True))) is None:
-        return None
     ordered = np.sort(codes, axis=None)
-    used = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    used, counts = ordered[starts], np.diff(starts, append=len(ordered))
+    if (palette := _palette(used, counts)) is None:
+        return None
     entry, distance = _nearest(_colours(used), palette)
     table = np.empty(2**24, np.float32)  # Only the pages of the used colours are ever touched.
     table[used] = np.where(distance < FOREIGN, entry, np.nan)
@@ -51,18 +53,18 @@ def levels(rgb: Pixels) -> Pixels | None:
 
 
 def _palette(codes: Pixels, counts: Pixels) -> Pixels | None:
-    commonest = np.argsort(-counts)[:512]
-    colours, weights = _colours(codes[commonest]), np.sqrt(counts[commonest])
-    weights[(colours.max(1) == 0) | (colours.min(1) == 255)] = 1e-3  # Blank channels are black or white.
+    """Rare colours count too, since those are the defects'."""
+    lossless = len(codes) <= MAX_COLOURS
+    commonest = np.argsort(-counts)[:MAX_COLOURS]
+    colours, weights = _colours(codes[commonest]), np.log1p(counts[commonest])
 
     def misfit(palette: Pixels) -> float:
         return float(np.average(_nearest(colours, palette)[1].clip(max=FOREIGN), weights=weights))
 
     known = min(palettes(), key=misfit)
-    # Colours that lie on one line are few, so only an image with many can be a lossy copy of a known map.
-    if misfit(known) < (EXACT if len(codes) <= 257 else LOSSY):
+    if misfit(known) < (EXACT if lossless else LOSSY):
         return known
-    traced = _traced(_colours(codes if len(codes) <= 1024 else codes[commonest]))
+    traced = _traced(colours)
     return traced if misfit(traced) < LOSSY / 2 else None
 
 

@@ -19,6 +19,7 @@ def noise(values: Pixels, live: Pixels) -> float:
     values, live = values[::every], live[::every]
     usable = live[:, 2:] & live[:, 1:-1] & live[:, :-2]
     bends = abs(np.diff(values, 2)) * usable
+    step = float(bends.min(where=bends > 0, initial=np.inf))
     for _ in range(2):  # The second pass leaves out the welds, steps and spikes that the first has shown.
         counts = usable.sum(1)
         means = (bends.sum(1) / counts.clip(1))[counts > 8]
@@ -29,7 +30,8 @@ def noise(values: Pixels, live: Pixels) -> float:
         bends *= usable
         if not bends.any():
             break
-    return typical / 1.95  # The mean absolute second difference of white noise of deviation 1.
+    # 1.95 is the mean absolute second difference of white noise. Rounding to a step is noise too.
+    return max(typical / 1.95, step / 12**0.5)
 
 
 def dead_readings(values: Pixels) -> tuple[Pixels, Pixels]:
