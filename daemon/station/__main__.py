@@ -126,6 +126,7 @@ class Station:
 
     def _watch_lanes(self, limit_s: float) -> bool:
         lanes = self._lanes
+        lanes.report_held()
         lanes.busy_s += TICK_S
         if lanes.busy_s <= limit_s + TICK_S:
             return True

@@ -69,6 +69,12 @@ class Lanes:
             turn.thread.start()
             return True
 
+    def report_held(self) -> None:
+        """Results that wait for the frame in the pipeline are reported without it."""
+        with self._lock:
+            if self._turns and self._turns[0].judging:  # So no lane is in the reporter, and none can enter.
+                self._reporter.report()
+
     def _thread(self, judge: Judge, turn: Turn | None) -> threading.Thread:
         return threading.Thread(target=self._run, args=(judge, turn), name="pipeline", daemon=True)
 
@@ -85,7 +91,8 @@ class Lanes:
                 while self._turns[0] is not turn:
                     self._changed.wait()
             if entry and outcome:
-                self._keep_pace(took_s)
+                if isinstance(entry.item, Frame):  # Gaps cost nothing, and come when every lane is needed.
+                    self._keep_pace(took_s)
                 self._reporter.account(entry, outcome, started, took_s, more=self._queue.waiting)
             elif turn is self._last:
                 self._finish()
@@ -118,8 +125,8 @@ class Lanes:
     def _keep_pace(self, took_s: float) -> None:
         """The pace falls at once and rises slowly, so that a stall of the host does not look like work."""
         self._pace_s = min(took_s, 0.75 * self._pace_s + 0.25 * took_s)
-        if (self._pace_s > WORTH_SHARING_S) != self._sharing.is_set():
-            self._sharing.clear() if self._sharing.is_set() else self._sharing.set()
+        if (worth := self._pace_s > WORTH_SHARING_S) != self._sharing.is_set():
+            self._sharing.set() if worth else self._sharing.clear()
 
     def _finish(self) -> None:
         self._sharing.set()  # The other threads end.

@@ -63,18 +63,18 @@ class Reporter:
         self._held.append(event)
         self._cursor = item.cursor or self._cursor
         if tracked or (self._careful and not live) or not more or now + took_s > self._due:
-            self._report(tracked)
+            self.report(tracked)
 
     def flush(self) -> None:
-        self._report(self._inspector.tracker.flush())
+        self.report(self._inspector.tracker.flush())
 
     def finish_tracking(self) -> None:
-        self._report(self._inspector.tracker.finish())
+        self.report(self._inspector.tracker.finish())
 
     def finish_evidence(self) -> None:
         self._evidence.finish()
 
-    def _report(self, tracked: Sequence[Sighting | Unseen]) -> None:
+    def report(self, tracked: Sequence[Sighting | Unseen] = ()) -> None:
         if not (self._held or tracked):
             return
         inspector = self._inspector
