@@ -29,7 +29,7 @@ class Batch:
     def __init__(
         self,
         pipeline: Mapping[str, Any],
-        paths: Iterable[Path | str],
+        paths: Iterable[Path | str] | Path | str,
         *,
         driver: Mapping[str, Any] | None = None,
         sequence: bool = False,
@@ -42,7 +42,7 @@ class Batch:
         if workers is not None and not 1 <= workers <= MOST_WORKERS:
             raise SettingsError(f"workers: expected 1 to {MOST_WORKERS}, got {workers}")
         keys, table = {"type": "files", **(driver or {})}, plugins.pipeline_settings(pipeline, where="")
-        paths = [paths] if isinstance(paths, str) else paths
+        paths = [paths] if isinstance(paths, Path | str) else paths
         self._sources = [Source(str(p), plugins.driver_settings({**keys, "path": p})) for p in paths]
         if not self._sources:
             raise SettingsError("there is no path to inspect")

@@ -9,8 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
-from inspectd.daemon import logs
-from inspectd.daemon.children import ONE_THREAD
+from inspectd.daemon.children import ONE_THREAD, end_with_parent
 from inspectd.daemon.offline.pool import Died, Pool, answer
 
 
@@ -69,7 +68,7 @@ def _spawn() -> tuple[subprocess.Popen[bytes], Connection]:
 
 
 def serve(descriptor: int) -> None:
-    logs.configure()
+    end_with_parent()
     with Connection(descriptor) as link, suppress(EOFError, ConnectionError):
         while True:
             link.send_bytes(answer(link.recv_bytes()))

@@ -50,15 +50,18 @@ def test_in_a_video_it_costs_one_range_and_keeps_the_chainage_after_it(tmp_path,
     assert found[12]["detail"].startswith("frames 12 to 21") and found[-1]["chainage_m"] == 29
 
 
-def test_no_worker_outlives_a_command_that_is_killed(tmp_path):
+def test_no_worker_outlives_a_command_that_is_killed_however_long_its_task(tmp_path):
     command = [INSPECTD, "inspect", "scripted", numbered(tmp_path / "in", 99), "--workers", "1"]
-    with subprocess.Popen(
-        [*command, "--set", "seconds=0.005"], env=PLUGINS, stdout=subprocess.PIPE
-    ) as parent:
-        parent.stdout.readline()
+    with subprocess.Popen([*command, "--set", "at.32=hang"], env=PLUGINS, stdout=subprocess.PIPE) as parent:
+        for _ in range(plan.MOST_FILES):
+            parent.stdout.readline()
         (worker,) = psutil.Process(parent.pid).children()
         parent.send_signal(signal.SIGKILL)
     until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_one_path_needs_no_list(tmp_path):
+    assert len(list(Batch({"type": "scripted"}, numbered(tmp_path / "in", 3)).events())) == 3
 
 
 @pytest.mark.parametrize(
