@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from inspectd.driver import Driver, DriverSettings, Opening
-from inspectd.drivers.genicam import discovery
+from inspectd.drivers.genicam import discovery, loans
 from inspectd.drivers.genicam.formats import Gains, PixelFormat
 from inspectd.drivers.genicam.nodes import VENDOR_ERRORS, Nodes, Value, vendor_errors
 from inspectd.drivers.genicam.stream import Stream
@@ -113,7 +113,9 @@ class Camera(Driver):
     def frames(self) -> Iterator[Frame | Lost | None]:
         stream, triggers = self._start(), self._triggers
         wait_ms = SOFTWARE_WAIT_MS if self.trigger_source == "Software" else WAIT_MS
-        gather = not self.trigger_source and self.period_s < GATHER_S / 4
+        # What gathers must leave half of the camera's buffers for a stall of the host.
+        fits = loans.kept(self._acquirer.num_buffers) * self.period_s > 2 * GATHER_S
+        gather = not self.trigger_source and self.period_s < GATHER_S / 4 and fits
         heard = pinged = time.monotonic()
         while True:
             if triggers.waiting and triggers.fired is None:

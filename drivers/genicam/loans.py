@@ -9,17 +9,25 @@ import numpy as np
 
 from inspectd.frame import Pixels
 
+LEAST_KEPT = 4
+
+
+def kept(buffers: int) -> int:
+    """How many of its buffers the camera can always fill."""
+    return min(max(buffers // 2, LEAST_KEPT), buffers)
+
 
 class Loans:
     """A buffer goes back to the producer once no array refers to it, so a frame never changes.
 
-    At most half are out at a time. Past that the bytes are copied, so a backlog or a tracker that keeps
-    frames cannot starve the camera.
+    Those that are `kept` are never out. In their place the bytes are copied, so a backlog or a tracker that
+    keeps frames cannot starve the camera.
     """
 
     def __init__(self, buffers: Mapping[int, Any], queue: Callable[[Any, bool], None]) -> None:
         self._buffers, self._queue = buffers, queue
         self._memory = {handle: buffer.raw_buffer for handle, buffer in buffers.items()}
+        self._most_out = len(buffers) - kept(len(buffers))
         self._out: dict[int, weakref.ref[Pixels]] = {}
         self._free: deque[int] = deque()  # Any thread adds to it. Only the driver's calls the producer.
 
@@ -27,7 +35,7 @@ class Loans:
         """The buffer's bytes. Every view of this array keeps it alive."""
         raw, free = np.frombuffer(self._memory[handle], np.uint8), self._free
         self._out[handle] = weakref.ref(raw, lambda _: free.append(handle))
-        return raw if 2 * len(self._out) <= len(self._buffers) else raw.copy()
+        return raw if len(self._out) <= self._most_out else raw.copy()
 
     def collect(self) -> None:
         while self._free:

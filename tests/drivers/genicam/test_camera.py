@@ -1,12 +1,13 @@
 import signal
 import threading
 import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from inspectd.driver import Opening
-from inspectd.drivers.genicam import GenicamSettings
+from inspectd.drivers.genicam import GenicamSettings, camera
 from inspectd.errors import SettingsError, SourceError, TriggerRefused
 from inspectd.frame import Frame
 from tests.genicam import replay
@@ -42,10 +43,19 @@ def test_frames_that_are_let_go_are_not_copied(rig):
     assert not any(rig.take()[0].pixels.base.flags.owndata for _ in range(40))
 
 
-def test_a_fast_camera_loses_and_reorders_nothing_in_its_bursts(rig):
+def test_a_camera_with_few_buffers_lends_none(rig):
+    rig.play(NUMBERED)
+    rig.open(buffers=4)
+    assert all(frame.pixels.base.flags.owndata for frame in rig.take(3))
+
+
+@pytest.mark.parametrize(("buffers", "bursts"), [(None, True), (8, False)])
+def test_a_fast_camera_comes_in_bursts_in_order_if_it_has_the_buffers(rig, monkeypatch, buffers, bursts):
     rig.play(NUMBERED, fps=50_000, skip_every=50)
-    rig.open()
+    rig.open(buffers=buffers)
+    monkeypatch.setattr(camera, "_burst", burst := Mock(wraps=camera._burst))
     assert story(rig.take(199)) == ["skipped" if n % 50 == 49 else n for n in range(199)]
+    assert burst.called == bursts
 
 
 def test_frames_carry_the_cameras_own_times(rig):
