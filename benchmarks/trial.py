@@ -64,12 +64,13 @@ def measure(line: Line, offered: float, seconds: float = MEASURE_S) -> Trial:
             return heard
 
         listen(0)
-        parents = [psutil.Process(pid) for pid in line.pids]
-        processes = parents + [child for parent in parents for child in parent.children(recursive=True)]
+        processes = family(line.pids)
         listen(SETTLE_S)
         started, cpu = time.monotonic(), -cpu_s(processes)
         heard = listen(seconds)
-        elapsed, cpu = time.monotonic() - started, cpu + cpu_s(processes)
+        elapsed = time.monotonic() - started
+        processes = family(line.pids)  # A station that falls behind starts another, which counts in full.
+        cpu += cpu_s(processes)
         memory = sum(process.memory_full_info().pss for process in processes)
     results = [json.loads(body) for body, _ in heard]
     delays = [1000 * (at - line.captured(result)) for result, (_, at) in zip(results, heard, strict=True)]
@@ -104,6 +105,11 @@ def from_camera(pipeline: dict, camera: dict[str, str], fps: float, **tables) ->
         yield Line(
             running.address, [running.process.pid], lambda r: (started + r["frame"]["id"] * period) / 1e9
         )
+
+
+def family(pids: Sequence[int]) -> list[psutil.Process]:
+    parents = [psutil.Process(pid) for pid in pids]
+    return parents + [child for parent in parents for child in parent.children(recursive=True)]
 
 
 def cpu_s(processes: Sequence[psutil.Process]) -> float:

@@ -5,7 +5,7 @@ import sys
 from harvesters.core import Harvester
 from outlet import Outlet
 
-BUFFERS = 64  # The default of 3 loses frames at any of these rates.
+BUFFERS = 256  # As many as inspectd takes, so that a stall of the host costs both alike. The default is 3.
 
 
 def main(model: str, address: str, producer: str) -> None:

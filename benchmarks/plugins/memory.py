@@ -27,6 +27,8 @@ class Memory(Driver):
     def frames(self):
         start = time.monotonic()
         for number, frame in enumerate(itertools.cycle(self._frames)):
-            if self._fps:
-                time.sleep(max(start + number / self._fps - time.monotonic(), 0))
-            yield replace(frame, captured=time.monotonic())
+            # A frame is as old as its schedule says, also where this thread is held up.
+            due = start + number / self._fps if self._fps else time.monotonic()
+            if (wait_s := due - time.monotonic()) > 0:
+                time.sleep(wait_s)
+            yield replace(frame, captured=due)
