@@ -80,7 +80,7 @@ class Score:
 
 
 def planted(shots, lister, rounds, rng, varied=False):
-    """One photo teaches. Every frame is that photo again, good or with four faults, in fresh pose and light."""
+    """One photo teaches. Each frame is that photo in fresh pose and light, good or with four faults."""
     score = Score()
     for photo, parts, _ in shots:
         board = Board(taught({"photo": photo}, lister(photo, parts)), SETTINGS.tolerances)
@@ -133,10 +133,8 @@ def speed(shots, rng):
     print(f"the paper's whole-frame features: {1e3 * yardstick:.0f} ms of CPU")
     names = [f"{board} board, {part}" for board in ("good", "faulty") for part in ("whole", "comparison")]
     for name, column in zip(names, np.transpose(rows), strict=True):
-        middle = np.median(column)
-        print(
-            f"  {name:26} {1e3 * middle:4.0f} ms, {middle / yardstick:.2f} of it (slowest {column.max() / yardstick:.2f})"
-        )
+        middle, slowest = np.median(column), column.max() / yardstick
+        print(f"  {name:26} {1e3 * middle:4.0f} ms, {middle / yardstick:.2f} of it (slowest {slowest:.2f})")
 
 
 def cpu_seconds(work, repeats=3):

@@ -10,7 +10,7 @@ from inspectd.pipelines.components.golden.alignment import Pose
 from inspectd.pipelines.components.golden.difference import Difference, difference
 from inspectd.pipelines.components.golden.layout import Layout
 from inspectd.pipelines.components.golden.light import in_one_focus, in_one_light
-from inspectd.pipelines.components.golden.planes import CELL, drained, grey, square
+from inspectd.pipelines.components.golden.planes import CELL, drained, square
 
 LEAST_CELLS = 64
 BURNT, NOT_BRIGHT = 250, 150
@@ -41,7 +41,7 @@ def compare(layout: Layout, taught: Pixels, seen: Pixels, shown: Pixels, pose: P
         return None
     if is_grey := _is_grey(taught) or _is_grey(seen):
         taught, seen = drained(taught), drained(seen)
-    burnt = _burnt(taught, seen) & valid
+    raw = taught, seen
     mask = cv2.resize(valid * np.uint8(255), layout.size, interpolation=cv2.INTER_NEAREST)
     taught, seen, blur = in_one_focus(taught, seen, mask)
     taught, seen, contrast = in_one_light(taught, seen, mask)
@@ -52,8 +52,8 @@ def compare(layout: Layout, taught: Pixels, seen: Pixels, shown: Pixels, pose: P
         is_grey=is_grey,
         blur_px=blur / layout.scale,
         shown=shown,
-        burnt=burnt,
-        dim=cv2.resize(contrast, valid.shape[::-1]) < LEAST_CONTRAST,
+        burnt=_burnt(raw[0], taught, raw[1]) & valid,
+        dim=(cv2.resize(contrast, valid.shape[::-1]) < LEAST_CONTRAST) & valid,
         difference=difference(taught, cv2.copyTo(seen, mask, taught.copy()), valid, layout.boxes),
     )
 
@@ -63,11 +63,14 @@ def _is_grey(rgb: Pixels) -> bool:
     return bool((sample[..., 0] == sample[..., 2]).all())
 
 
-def _burnt(taught: Pixels, seen: Pixels) -> Pixels:
+def _burnt(taught: Pixels, relit: Pixels, seen: Pixels) -> Pixels:
     """Cells that have clipped, in a patch wider than a glint, where the taught board was not bright."""
-    before, after = (
+    before, expected, after = (
         np.maximum.reduce(cv2.split(cv2.resize(view, None, fx=1 / CELL, fy=1 / CELL)))
-        for view in (taught, seen)
+        for view in (taught, relit, seen)
     )
     clipped = cv2.morphologyEx((after >= BURNT).view(np.uint8), cv2.MORPH_OPEN, square(5))
+    # A white board clips wherever it is bare, and so where a part has gone. That is a fault, and not glare.
+    if np.mean(expected >= BURNT) > 0.3:
+        clipped &= expected >= BURNT
     return cv2.morphologyEx(clipped * (before < NOT_BRIGHT), cv2.MORPH_OPEN, square(3)) > 0

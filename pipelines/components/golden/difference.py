@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from inspectd.frame import Pixels
+from inspectd.pipelines.components.golden import usual
 from inspectd.pipelines.components.golden.planes import CELL, box_means, grey, halved, square
 
 OPPONENTS = np.array([(1, -1, 0), (0.5, 0.5, -1), (1 / 3, 1 / 3, 1 / 3)], np.float32)
@@ -19,8 +20,6 @@ DARK_TRUST = np.interp(np.arange(256), (8, 32), (80, 255)).astype(np.uint8)
 FAINT_SLOPE = 0.035
 """Of log brightness. Steeper edges all count alike, since light changes their strength."""
 FAINT_PATTERN = 0.1
-SAMPLES, DISTRICTS = 6000, 12
-MANY_PARTS = 20
 CALM, ROUGH = 0.012, 0.04
 """The usual loss of pattern between two frames of one scene, and from where glints come and go."""
 UNRECOGNISED = 0.75
@@ -35,14 +34,20 @@ class Bar:
     times: float
     calm: float
 
-    def share(self, values: Pixels, usual: Pixels | float, roughness: float) -> Pixels:
+    def share(self, values: Pixels, level: Pixels | float, roughness: float) -> Pixels:
         eased = float(np.interp(roughness, (CALM, ROUGH), (self.calm, 1)))
-        return np.asarray(values / (eased * self.least + eased * self.times * usual))
+        return np.asarray(values / (eased * self.least + eased * self.times * level))
 
 
-SPOT, TONE, TINT, PATTERN = Bar(14, 7, 0.62), Bar(10, 7, 0.9), Bar(0.1, 4.5, 0.9), Bar(0.32, 24, 0.55)
+# Set just above the good boards of the train splits of pcb-wacv and pcb-modules.
+SPOT = Bar(14, 7, 0.62)  # grey levels, over 4×4 pixels
+TONE = Bar(10, 7, 0.9)  # the same over 20×20
+TINT = Bar(0.1, 4.5, 0.9)
+PATTERN = Bar(0.32, 24, 0.55)
 COME_OR_GONE = 0.68
-PART_SPOT, PART_TINT, PART_PATTERN = Bar(6, 2.1, 1), Bar(0.035, 1.8, 1.15), Bar(0.1, 2.8, 0.6)
+PART_TONE = Bar(6, 2.1, 1)
+PART_TINT = Bar(0.035, 1.8, 1.15)
+PART_PATTERN = Bar(0.1, 2.8, 0.6)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,7 +57,7 @@ class Difference:
     cells: Pixels
     """A plane for each measure."""
     parts: Pixels
-    """A row for each measure."""
+    """A row for each measure, of which the last is the pattern."""
     loss: Pixels
     """Of each part's pattern. From 1, it cannot be told from its absence."""
     roughness: float
@@ -61,7 +66,7 @@ class Difference:
 
 def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Difference:
     """Of two views in one light, over the `valid` cells, and for each of N×4 `boxes`."""
-    samples = _samples(valid)
+    samples = usual.sample(valid)
     halves = halved(taught), halved(seen)
     before, after = (halved(cv2.blur(grey(view), (3, 3))) for view in (taught, seen))
     # Only an edge that both pictures have can excuse a difference.
@@ -77,17 +82,17 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
     (red_a, yellow_a), (red_b, yellow_b) = (_hues(halved(half)) for half in halves)
     tint = cv2.magnitude(red_a - red_b, yellow_a - yellow_b) * clearness
     tints = _pooled(tint, 3)
-    usual_spot, usual_tint = (_usual_by_contrast(values, contrast, samples) for values in (spots, tints))
-    usual_tone = _usual_by_contrast(tones, _pooled(contrast, 3), samples)
+    usual_spot, usual_tint = (usual.by_contrast(values, contrast, samples) for values in (spots, tints))
+    usual_tone = usual.by_contrast(tones, _pooled(contrast, 3), samples)
 
     (ax, ay), (bx, by) = (_slopes(plane, noise=float(usual_tone.min())) for plane in (before, after))
     products = ax * ax + ay * ay, bx * bx + by * by, ax * bx + ay * by
     own, other, shared = (_pooled(halved(product), 5) for product in products)
     lost, detail = _lost(own, other, shared), own.ravel()[samples]
-    rough = _usual(lost.ravel()[samples[detail >= np.percentile(detail, 60)]])
+    rough = usual.level(lost.ravel()[samples[detail >= np.percentile(detail, 60)]])
 
     part_gap, part_tint = box_means(gap, boxes, CELL // 2), box_means(tint, boxes, CELL)
-    usual_part_gap, usual_part_tint = (box_means(usual, boxes, CELL) for usual in (usual_tone, usual_tint))
+    usual_part_gap, usual_part_tint = (box_means(level, boxes, CELL) for level in (usual_tone, usual_tint))
     part_lost = _lost(*(box_means(product, boxes, CELL // 2) for product in products))
     part_change = (
         part_lost
@@ -102,23 +107,17 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
         _come_or_gone(before, after) * _support(tints, usual_tint, tones, usual_tone) / COME_OR_GONE,
     ]
     parts = [
-        PART_SPOT.share(part_gap, _among_parts(part_gap, usual_part_gap), rough),
-        PART_TINT.share(part_tint, _among_parts(part_tint, usual_part_tint), rough),
-        PART_PATTERN.share(part_change, _among_parts(part_change, np.full(len(boxes), rough)), rough),
+        PART_TONE.share(part_gap, usual.among_parts(part_gap, usual_part_gap), rough),
+        PART_TINT.share(part_tint, usual.among_parts(part_tint, usual_part_tint), rough),
+        PART_PATTERN.share(part_change, usual.among_parts(part_change, np.full(len(boxes), rough)), rough),
     ]
+    planes, rows = np.stack(cells) * valid, np.stack(parts)
     return Difference(
-        cells=np.stack(cells) * valid,
-        parts=np.stack(parts),
+        cells=planes / usual.crowding(usual.peaks(planes.max(0))),
+        parts=rows / usual.crowding(rows.max(0)),
         loss=part_lost / UNRECOGNISED,
         roughness=rough,
     )
-
-
-def _samples(valid: Pixels) -> Pixels:
-    """The flat indices of some valid cells, in an order that keeps neighbours together."""
-    samples = np.flatnonzero(valid)
-    samples = samples[:: len(samples) // SAMPLES + 1]
-    return samples[np.argsort(samples % valid.shape[1] * 4 // valid.shape[1], kind="stable")]
 
 
 def _pooled(cells: Pixels, side: int) -> Pixels:
@@ -157,27 +156,3 @@ def _lost(own: Pixels, other: Pixels, shared: Pixels) -> Pixels:
     own, other = own + FAINT_PATTERN, other + FAINT_PATTERN
     kept = (shared + FAINT_PATTERN) / np.sqrt(own * np.maximum(own, other - FAINT_PATTERN))
     return np.asarray(-np.log(kept.clip(0.05, 1)))
-
-
-def _usual(values: Pixels) -> float:
-    """A high quantile in a middling district. Where some districts agree far better, the rest are faults."""
-    districts = np.sort(np.resize(values, (DISTRICTS, len(values) // DISTRICTS + 1)))
-    highs = np.sort(districts[:, int(0.85 * districts.shape[1])])
-    return float(min(highs[DISTRICTS // 2 - 1], 3 * highs[1]))
-
-
-def _among_parts(values: Pixels, usual: Pixels) -> Pixels:
-    """Parts vary from board to board more than the print around them does."""
-    if len(values) < MANY_PARTS:
-        return usual
-    return np.asarray(usual * max(1, np.quantile(values / (usual + 1e-3), 0.75)))
-
-
-def _usual_by_contrast(values: Pixels, contrast: Pixels, samples: Pixels) -> Pixels:
-    """Good boards differ more at edges than on plain ground."""
-    values, levels = values.ravel()[samples], contrast.ravel()[samples]
-    low, high = np.quantile(levels, (0.5, 0.75))
-    plain, edges = levels <= low, levels >= high
-    base, start = _usual(values[plain]), float(levels[plain].mean())
-    slope = max(_usual(values[edges]) - base, 0) / (float(levels[edges].mean()) - start + 1)
-    return np.asarray(base + slope * np.maximum(contrast - start, 0))

@@ -19,6 +19,7 @@ class Layout:
 
     def __init__(self, reference: Reference) -> None:
         self.parts = {name: part for name, part in reference.parts.items() if not part.ignore}
+        self.names = list(self.parts)
         points = np.vstack([reference.outline, *(corners(part.box) for part in self.parts.values())])
         left, top, width, height = cv2.boundingRect(points.astype(np.float32))
         self.scale = 1 if width * height <= MOST_AT_FULL_SIZE else 0.5
@@ -37,8 +38,9 @@ class Layout:
         for box in self.boxes:
             self.mask[window(box)], self._hearts[window(middle(box), CELL)] = 255, True
         self.inside = self.mask[CELL // 2 :: CELL, CELL // 2 :: CELL] > 0
-        """The cells of the board, and those of them that are not ignored."""
+        """The cells of the board."""
         self.compared = self.inside.copy()
+        """Those that are not ignored."""
         for box in boxes[is_ignored]:
             self.compared[window(box, CELL, 1)] = False
         if min(width, height) < LEAST_SIDE or np.count_nonzero(self.compared) < LEAST_SIDE:

@@ -11,7 +11,7 @@ LEAST_DETAIL = 10
 """Grey levels. Noise and the soft shadow of a board stay below it."""
 LEAST_AREA = 400
 MOST_GROWTH = 1.35
-"""Bare board adds less than this to the rectangle round what is busy. More is a belt of the board's own colour."""
+"""Bare board enlarges the rectangle round what is busy by less. More is a belt of the same colour."""
 
 
 def find_outline(rgb: Pixels) -> Pixels | None:

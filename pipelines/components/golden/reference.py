@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -43,7 +43,7 @@ class Part(Settings, frozen=True, kw_only=True):
 class _File(Settings, frozen=True, kw_only=True):
     photos: Annotated[list[Path], Meta(min_length=1, max_length=MOST_PHOTOS)]
     outline: Annotated[list[tuple[Place, Place]], Meta(min_length=3, max_length=1000)]
-    parts: Annotated[dict[str, dict[str, object]], Meta(max_length=20_000)] = {}
+    parts: Annotated[dict[str, dict[str, Any]], Meta(max_length=20_000)] = {}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
