@@ -15,7 +15,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks import yardsticks
 from benchmarks.planting import FAULTS, NOT_PARTS, Planter, photographed
 from inspectd import dataset
 from inspectd.events import Finding
@@ -25,7 +24,7 @@ from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.judgement import judge
 from inspectd.pipelines.components.golden.planes import corners, moved
 from inspectd.pipelines.components.golden.teaching import taught
-from inspectd.pipelines.components.inspection import Components, listed_parts
+from inspectd.pipelines.components.inspection import Components, listed_parts, parts_to_teach
 
 SETTINGS = ComponentsSettings()
 FRAME = (2592, 1944)
@@ -114,9 +113,11 @@ def repeated(shots, lister, rounds, rng, count):
 
 def speed(shots, rng):
     """The boards that fill a 5 MP frame, from Bayer pixels to the verdict."""
+    from benchmarks import yardsticks  # pins the process to one core
+
     finder, rows = SETTINGS.part_finder(), []
     for photo, parts, _ in [shot for shot in shots if shot[0].size > 9e6][:5]:
-        board = Board(taught({"photo": photo}, listed_parts(finder, photo)), SETTINGS.tolerances)
+        board = Board(taught({"photo": photo}, parts_to_teach(finder, photo)), SETTINGS.tolerances)
         pipeline, row = Components(finder, board), []
         for image in (photo, Planter(photo, parts, rng).faulty(["inpainted"])[0]):
             rgb = photographed(image, rng, degrees=1, size=FRAME)[0]
@@ -156,7 +157,7 @@ def main():
 
     def lister(rgb, truths):
         if finder:
-            return listed_parts(finder, rgb)
+            return (listed_parts if truths is None else parts_to_teach)(finder, rgb)
         kept = [t for t in truths or () if options.labels and t.label not in NOT_PARTS and rng.random() < 0.8]
         return [Finding(label=t.label, score=1, box=t.box, fails=False) for t in kept]
 

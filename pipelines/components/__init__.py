@@ -11,7 +11,7 @@ from inspectd.pipeline import Pipeline
 from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.golden.reference import Reference, read
 from inspectd.pipelines.components.golden.teaching import disagreements, taught
-from inspectd.pipelines.components.inspection import Components, listed_parts, photos_of
+from inspectd.pipelines.components.inspection import Components, parts_to_teach, photos_of
 from inspectd.pipelines.components.parts import PartSettings
 
 
@@ -36,7 +36,7 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
     def teach(self, frames: Iterable[Frame]) -> tuple[Reference, list[str]]:
         """A reference from frames of good boards, and warnings of where they differ."""
         photos = photos_of(frames)
-        reference = taught(photos, listed_parts(self.part_finder(), next(iter(photos.values()))))
+        reference = taught(photos, parts_to_teach(self.part_finder(), next(iter(photos.values()))))
         return reference, disagreements(reference, self.tolerances)
 
     def load(self) -> Pipeline:

@@ -69,7 +69,7 @@ def _burnt(taught: Pixels, relit: Pixels, seen: Pixels) -> Pixels:
         np.maximum.reduce(cv2.split(cv2.resize(view, None, fx=1 / CELL, fy=1 / CELL)))
         for view in (taught, relit, seen)
     )
-    clipped = cv2.morphologyEx((after >= BURNT).view(np.uint8), cv2.MORPH_OPEN, square(5))
+    clipped: Pixels = cv2.morphologyEx((after >= BURNT).view(np.uint8), cv2.MORPH_OPEN, square(5))
     # A white board clips wherever it is bare, and so where a part has gone. That is a fault, and not glare.
     if np.mean(expected >= BURNT) > 0.3:
         clipped &= expected >= BURNT

@@ -26,7 +26,7 @@ def blind_cells(layout: Layout, found: Comparison) -> dict[str, Pixels]:
     blind = {"glare": np.zeros_like(changed), "covered": np.zeros_like(changed)}
     for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if cv2.contourArea(contour) > 4:
-            patch = cv2.fillPoly(np.zeros_like(joined), [contour], (1,))
+            patch: Pixels = cv2.fillPoly(np.zeros_like(joined), [contour], (1,))
             if reason := _obstacle(layout, patch, found.burnt.view(np.uint8) & patch):
                 fringe = 2 * round(2 + cv2.contourArea(contour) ** 0.5 / 6) + 1
                 blind[reason] |= cv2.dilate(patch, square(fringe)) > 0
@@ -40,7 +40,8 @@ def _obstacle(layout: Layout, patch: Pixels, burnt: Pixels) -> str | None:
     is_glare = burnt.any() and (is_large or area > HALO * np.count_nonzero(cv2.dilate(burnt, square(7))))
     if not (is_large or is_glare):
         return None
-    place = CELL * boxes.corners([cv2.boundingRect(patch)])
+    x, y, width, height = cv2.boundingRect(patch)
+    place = CELL * boxes.corners([(x, y, width, height)])
     if boxes.overlaps(place, boxes.corners(layout.boxes)).max(initial=0) > 0.45:
         return None
     if is_glare:

@@ -46,9 +46,9 @@ def preview(reference: Reference) -> Pixels:
     canvas = cv2.resize(photo, None, fx=scale, fy=scale)
     cv2.polylines(canvas, [np.rint(reference.outline * scale).astype(np.int32)], True, BLUE, 3, cv2.LINE_AA)
     for part in reference.parts.values():
-        cv2.rectangle(canvas, [round(value * scale) for value in part.box], GREEN)
+        cv2.rectangle(canvas, [round(value * scale) for value in part.box], GREEN, 2)
     for name, part in reference.parts.items():
-        _write(canvas, name, (round(part.box[0] * scale), round(part.box[1] * scale) - 2), WHITE, 0.4)
+        _write(canvas, name, (round(part.box[0] * scale), round(part.box[1] * scale) - 2), WHITE, 0.5)
     return canvas
 
 

@@ -26,6 +26,7 @@ MOST_SEARCHED = 20
 """The search for a part that has moved takes milliseconds. Past this many, a fault is named without it."""
 MOSTLY_LIGHT = 0.45
 """A change is light if a smooth gain and sheen leave less than this share of it."""
+FAR, FAR_DEGREES = 3, 5
 STEEPNESS = 1.5
 """The measures fall about as this power of the difference that a slide leaves."""
 
@@ -117,7 +118,7 @@ class Search:
 
     def _left_over(self, site: Site, box: Box) -> float:
         """The share of a difference that no slide within the tolerance explains."""
-        slack = max(self._allowed(site) - self._lean, 1)
+        slack = max(min(self._allowed(site) - self._lean, FAR), 1)
         return float(slide(self._found.taught, self._found.seen, box, slack).left_over ** STEEPNESS)
 
     def _is_leaning(self, site: Site) -> bool:
@@ -129,19 +130,23 @@ class Search:
         """None if the part has only moved within its tolerance."""
         box, movement = site.box, self._movement(site)
         self._unexplained[window(box, CELL, 3)] = False
-        measures: dict[str, float | str | None] = {"expected": site.part and site.part.label}
+        measures: dict[str, float | str | None] = {"expected": site.part.label if site.part else None}
         if movement and (label := self._excess(site, movement)):
             self._unexplained[window(movement.box, CELL, 3)] = False
             measures["shift_px"] = round(movement.shift / self._layout.scale, 1)
             measures["turn_degrees"] = movement.turn
             box = sites.spanning(box, movement.box)
-        elif movement and strength * movement.left_over**STEEPNESS < 1:
+        elif movement and (self._is_far(movement) or strength * movement.left_over**STEEPNESS < 1):
             self._unexplained[window(movement.box, CELL, 3)] = False
             return None
         else:
             measures["found"] = found = self._detected(box)
             label = replacement(self._found, box, is_listed=bool(site.part), is_detected=bool(found))
         return Fault(label=label, part=site.name, box=box, strength=strength, measures=measures)
+
+    def _is_far(self, movement: Movement) -> bool:
+        """Then it has bared its pads, and some difference must remain."""
+        return movement.shift > FAR + self._lean or abs(movement.turn) > FAR_DEGREES
 
     def _excess(self, site: Site, movement: Movement) -> str | None:
         turn = abs(movement.turn)

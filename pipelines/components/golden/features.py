@@ -50,5 +50,5 @@ def guess(taught: Features, seen: Features, quick: bool) -> Pixels | None:
         homography, fitting = cv2.findHomography(here, there, cv2.RANSAC, 3, maxIters=300)
         # A homography can mirror, and no board is its own mirror image.
         if homography is not None and fitting.sum() > kept.sum() and np.linalg.det(homography) > 0:
-            return homography
+            return np.asarray(homography)
     return np.vstack([similarity, (0, 0, 1)])

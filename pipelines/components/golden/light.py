@@ -60,10 +60,9 @@ def in_one_light(taught: Pixels, seen: Pixels, valid: Pixels) -> tuple[Pixels, P
     step = max(round((valid.size / CELLS) ** 0.5), 1)
     size = valid.shape[1] // step, valid.shape[0] // step
     # Cells are sampled, since a mean over each would lose the extreme tones.
-    before, after, known = (cv2.resize(image, size) for image in (taught, seen, valid))
+    before, after, sampled = (cv2.resize(image, size) for image in (taught, seen, valid))
     after = after.astype(np.float32)
-    known = np.dstack([known == 255] * 3)
-    known &= after < CLIPPED
+    known = (sampled[..., None] == 255) & (after < CLIPPED)
     toned = before.astype(np.float32)
     shade = _shade(toned, after, known)
     for _ in range(2):

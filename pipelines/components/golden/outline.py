@@ -25,7 +25,7 @@ def find_outline(rgb: Pixels) -> Pixels | None:
     within = cv2.fillPoly(np.zeros_like(busy), [hull], (1,))
     colour = np.median(small[within > 0], axis=0)
     bare = (np.abs(small - colour).max(2) < 8 + colour.max() / 6).view(np.uint8)
-    _, regions = cv2.connectedComponents(cv2.morphologyEx(bare, cv2.MORPH_OPEN, square(5)) | within)
+    _, regions = cv2.connectedComponents(cv2.max(cv2.morphologyEx(bare, cv2.MORPH_OPEN, square(5)), within))
     grown = cv2.convexHull(cv2.findNonZero((regions == regions[within > 0][0]).view(np.uint8)))
     if np.prod(cv2.minAreaRect(grown)[1]) < MOST_GROWTH * np.prod(cv2.minAreaRect(hull)[1]):
         hull = grown
@@ -37,7 +37,7 @@ def _busy(plane: Pixels) -> Pixels:
     # Hats answer to pads, leads and print, and not to a step such as the conveyor's edge.
     closed, opened = (cv2.morphologyEx(plane, kind, square(7)) for kind in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN))
     detail = closed - opened
-    busy = (detail > max(LEAST_DETAIL, np.percentile(detail, 99.5) / 5)).view(np.uint8)
+    busy: Pixels = (detail > max(LEAST_DETAIL, np.percentile(detail, 99.5) / 5)).view(np.uint8)
     busy = cv2.morphologyEx(busy, cv2.MORPH_OPEN, square(3))
     joined = cv2.morphologyEx(cv2.dilate(busy, square(7)), cv2.MORPH_CLOSE, square(25))
     _, regions, stats, _ = cv2.connectedComponentsWithStats(joined)

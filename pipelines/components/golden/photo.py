@@ -40,7 +40,7 @@ class Photo:
 
     def holds(self, points: Pixels) -> Pixels:
         xs, ys = points[..., 0], points[..., 1]
-        return (xs >= 0) & (ys >= 0) & (xs <= self.shape[1] - 1) & (ys <= self.shape[0] - 1)
+        return np.asarray((xs >= 0) & (ys >= 0) & (xs <= self.shape[1] - 1) & (ys <= self.shape[0] - 1))
 
     def _source(self, homography: Pixels, in_grey: bool) -> tuple[Pixels, Pixels]:
         step, level = abs(np.linalg.det(homography / homography[2, 2])) ** 0.5, 0

@@ -70,7 +70,7 @@ def read(path: Path) -> Reference:
         raise SettingsError(f"reference {path}: {error}") from None
     digest = hashlib.sha256(text.encode())
     for photo in photos.values():
-        digest.update(photo)
+        digest.update(photo.data)
     name = f"{path.stem}@{digest.hexdigest()[:12]}"
     return Reference(name=name, photos=photos, outline=np.array(file.outline, np.int32), parts=parts)
 
@@ -102,7 +102,8 @@ def _photo(path: Path) -> Pixels:
 def _check_places(photo: Pixels, outline: Sequence[tuple[int, int]], parts: dict[str, Part]) -> None:
     height, width = photo.shape[:2]
     corners = [("outline", corner) for corner in outline]
-    corners += [(f"parts.{name}.box", np.add(part.box[:2], part.box[2:])) for name, part in parts.items()]
+    for name, part in parts.items():
+        corners.append((f"parts.{name}.box", (part.box[0] + part.box[2], part.box[1] + part.box[3])))
     for key, (x, y) in corners:
         if x > width or y > height:
             raise SettingsError(f"{key}: it reaches beyond the first photo, which is {width}×{height}")

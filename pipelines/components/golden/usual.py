@@ -48,7 +48,7 @@ def peaks(shares: Pixels) -> Pixels:
     near = shares >= 0.8 / CROWD_HEADROOM
     count, patches = cv2.connectedComponents(cv2.dilate(near.view(np.uint8), square(3)))
     highest = np.zeros(count, np.float32)
-    np.maximum.at(highest, patches[near], shares[near])
+    np.maximum.at(highest, patches[near].astype(int), shares[near])
     return highest
 
 
