@@ -24,7 +24,7 @@ from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.judgement import judge
 from inspectd.pipelines.components.golden.planes import corners, moved
 from inspectd.pipelines.components.golden.teaching import taught
-from inspectd.pipelines.components.inspection import Components, listed_parts, parts_to_teach
+from inspectd.pipelines.components.inspection import Components, listed_parts
 
 SETTINGS = ComponentsSettings()
 FRAME = (2592, 1944)
@@ -117,7 +117,7 @@ def speed(shots, rng):
 
     finder, rows = SETTINGS.part_finder(), []
     for photo, parts, _ in [shot for shot in shots if shot[0].size > 9e6][:5]:
-        board = Board(taught({"photo": photo}, parts_to_teach(finder, photo)), SETTINGS.tolerances)
+        board = Board(taught({"photo": photo}, listed_parts(finder, photo)), SETTINGS.tolerances)
         pipeline, row = Components(finder, board), []
         for image in (photo, Planter(photo, parts, rng).faulty(["inpainted"])[0]):
             rgb = photographed(image, rng, degrees=1, size=FRAME)[0]
@@ -157,7 +157,7 @@ def main():
 
     def lister(rgb, truths):
         if finder:
-            return (listed_parts if truths is None else parts_to_teach)(finder, rgb)
+            return listed_parts(finder, rgb)
         kept = [t for t in truths or () if options.labels and t.label not in NOT_PARTS and rng.random() < 0.8]
         return [Finding(label=t.label, score=1, box=t.box, fails=False) for t in kept]
 

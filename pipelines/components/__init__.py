@@ -11,7 +11,7 @@ from inspectd.pipeline import Pipeline
 from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.golden.reference import Reference, read
 from inspectd.pipelines.components.golden.teaching import disagreements, taught
-from inspectd.pipelines.components.inspection import Components, parts_to_teach, photos_of
+from inspectd.pipelines.components.inspection import Components, listed_parts, photos_of
 from inspectd.pipelines.components.parts import PartSettings
 
 
@@ -28,15 +28,17 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
     """How far a part may be turned."""
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1
     """With 2, a difference half as strong is a fault, and more good boards fail."""
+    max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.45
+    """How unlike the reference a frame's light and viewpoint may be. From 0.05, small faults can escape."""
 
     @property
     def tolerances(self) -> Tolerances:
-        return Tolerances(self.max_shift_px, self.max_turn_degrees, self.sensitivity)
+        return Tolerances(self.max_shift_px, self.max_turn_degrees, self.sensitivity, self.max_roughness)
 
     def teach(self, frames: Iterable[Frame]) -> tuple[Reference, list[str]]:
         """A reference from frames of good boards, and warnings of where they differ."""
         photos = photos_of(frames)
-        reference = taught(photos, parts_to_teach(self.part_finder(), next(iter(photos.values()))))
+        reference = taught(photos, listed_parts(self.part_finder(), next(iter(photos.values()))))
         return reference, disagreements(reference, self.tolerances)
 
     def load(self) -> Pipeline:

@@ -37,16 +37,8 @@ class Components(Pipeline):
         return replace(inspection, findings=[*inspection.findings, *listed])
 
 
-def listed_parts(finder: PartFinder, rgb: Pixels, threshold: float | None = None) -> list[Finding]:
-    return [
-        p.finding(bounding_box(np.reshape(p.corners, (2, 2)), *rgb.shape[:2]))
-        for p in finder.find(rgb, threshold)
-    ]
-
-
-def parts_to_teach(finder: PartFinder, rgb: Pixels) -> list[Finding]:
-    """Doubtful ones too: a listed part gets a name and a closer check, and a false one does no harm."""
-    return listed_parts(finder, rgb, 0.6 * finder.threshold)
+def listed_parts(finder: PartFinder, rgb: Pixels) -> list[Finding]:
+    return [p.finding(bounding_box(np.reshape(p.corners, (2, 2)), *rgb.shape[:2])) for p in finder.find(rgb)]
 
 
 def photos_of(frames: Iterable[Frame]) -> dict[str, Pixels]:

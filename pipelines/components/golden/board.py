@@ -26,6 +26,7 @@ class Tolerances:
     shift_px: float
     turn_degrees: float
     sensitivity: float
+    roughness: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -94,19 +94,22 @@ class Search:
             strength = float(strengths[n]) * self._left_over(site, site.box)
             if strength >= 1 and sites.may_be_hidden(self._layout, site.box, self._lean):
                 self.doubtful[window(site.box, CELL)] = True
-            elif self._is_sure(site.box, strength):
+            elif self._is_sure(site.box, strength, is_alone=self._cells[window(site.box, CELL)].max() < 0.8):
                 suspects.append((shares[n], site, strength))
             elif difference.loss[n] >= 1 and not self._is_leaning(site):
                 self.doubtful[window(site.box, CELL)] = True
         suspects.sort(key=lambda suspect: -suspect[0])
         return sorted((suspect[1:] for suspect in suspects), key=lambda each: not self._movement(each[0]))
 
-    def _is_sure(self, box: Box, strength: float) -> bool:
-        """Marks the place as doubtful if it is not, and light does not wholly explain it."""
+    def _is_sure(self, box: Box, strength: float, is_alone: bool = False) -> bool:
+        """Marks the place as doubtful if not, unless it is only light.
+
+        A listed box that differs alone, with no cell in it, needs more: it may hold no part, but a glint.
+        """
         is_light = strength >= 1 and (left := left_by_light(self._found, box)) < MOSTLY_LIGHT
         if is_light:
             strength *= left
-        elif strength >= self._sure:
+        elif strength >= self._sure ** (2 if is_alone else 1):
             return True
         self.doubtful[window(box, CELL)] |= strength >= 1
         return False

@@ -22,8 +22,6 @@ from inspectd.pipelines.components.golden.planes import CELL, corners, moved
 from inspectd.pipelines.inference.detector import bounding_box
 
 MOST_BLUR_PX = 3
-ROUGHEST = 0.45
-"""Beyond this, ordinary details differ so much that the loss of one would not stand out."""
 GLINTING, MOST_AMONG_GLINTS = 0.3, 2
 """In light this different, more changes than these at once are a reflection."""
 MOST_REGIONS = 50
@@ -39,7 +37,7 @@ def judge(board: Board, rgb: Pixels, listed: Sequence[Finding] = ()) -> Inspecti
         return refusal(rgb.shape, "out_of_frame")
     if found.blur_px > MOST_BLUR_PX:
         return refusal(rgb.shape, "blurred")
-    if found.difference.roughness > ROUGHEST:
+    if found.difference.roughness > board.tolerances.roughness:
         return refusal(rgb.shape, DOUBT)
     return _verdict(board, photo, found, listed)
 

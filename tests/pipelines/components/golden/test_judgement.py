@@ -122,6 +122,12 @@ def test_a_fainter_change_fails_with_more_sensitivity(golden):
     assert outcome(board(sensitivity=4), frame)[0][1] == "resistor_8"
 
 
+def test_a_frame_that_is_rougher_than_allowed_is_refused(golden):
+    smeared = cv2.blur(drawn(), (7, 1))
+    assert outcome(golden, smeared) == "pass"
+    assert outcome(board(max_roughness=0.02), smeared) == "unlike_reference"
+
+
 def test_a_date_code_that_differs_among_the_good_boards_is_allowed_but_the_part_must_be_there(golden):
     def dated(text):
         return drawn({"ic_1": {"text": text}})
