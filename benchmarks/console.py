@@ -32,7 +32,7 @@ from tests.daemon.running import LOOPBACK, Daemon, free_ports, until
 
 EVENTS = 1_000_000
 START = datetime(2026, 1, 1, tzinfo=UTC)
-TURNS, TURN_S, POLL_S = 5, 2, 0.25
+TURNS, TURN_S, POLL_S = 12, 2, 0.5
 
 
 def history(defect_share: float) -> Iterator[Event]:
@@ -101,27 +101,31 @@ def watching(name: str, folder: Path) -> str:
         until(lambda: daemon.station("a").inspected and get("stations/a/preview") and get("summary"), 60)
         supervisor, pictures = psutil.Process(daemon.process.pid), set()
 
+        console = next(p for p in supervisor.children() if "inspectd.daemon.console" in p.cmdline())
+
         def spent() -> np.ndarray:
             processes = [supervisor, *supervisor.children(recursive=True)]
-            return np.array([sum(daemon.station("a").inspected.values()), cpu_s(processes)])
+            return np.array([sum(daemon.station("a").inspected.values()), cpu_s(processes), cpu_s([console])])
 
-        totals = np.zeros((2, 2))
+        totals = np.zeros((2, 3))
         for turn in range(2 * TURNS):
             before, key = spent(), ""
             for tick in range(round(TURN_S / POLL_S)):
                 if turn % 2:  # as the overview asks
                     pictures.add(key := get(f"stations/a/preview?after={key}").get("key", key))
-                    for route, ticks in (("status", 4), ("defects?limit=14", 6), ("summary", 8)):
+                    for route, ticks in (("status", 2), ("defects?limit=14", 3), ("summary", 4)):
                         if tick % ticks == 0:
                             get(route)
                 time.sleep(POLL_S)
             totals[turn % 2] += spent() - before
-        memory = next(
-            p for p in supervisor.children() if "inspectd.daemon.console" in p.cmdline()
-        ).memory_info()
+        megabytes = console.memory_info().rss / 1e6
     alone, watched = totals[:, 0] / totals[:, 1]
-    rate = len(pictures) / (TURNS * TURN_S)
-    return f"| `{name}` | {alone:.3g} | {watched / alone - 1:+.1%} | {rate:.1f} | {memory.rss / 1e6:.0f} MB |"
+    rate, share = len(pictures) / (TURNS * TURN_S), totals[1, 2] / (TURNS * TURN_S)
+    cores = totals[:, 1].sum() / (2 * TURNS * TURN_S)
+    cost = f"{share:.1%} of a core, {megabytes:.0f} MB"
+    return (
+        f"| `{name}` | {alone:.3g} on {cores:.1f} cores | {watched / alone - 1:+.1%} | {rate:.1f} | {cost} |"
+    )
 
 
 def main(names: list[str]) -> None:

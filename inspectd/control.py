@@ -59,7 +59,8 @@ class Preview(Struct, tag="picture", kw_only=True):
     reason: str | None
     chainage_m: float | None
     findings: list[Finding]
-    finding_count: int
+    failing: int
+    """How many findings fail the frame, of which `findings` may hold only the surest."""
     unjudged: list[Box]
     width: int
     height: int

@@ -153,6 +153,7 @@ class Desk:
             journal=self.index.journal,
             station=defect.station,
             pipeline=defect.pipeline,
+            model=defect.model,
             time=defect.time,
             frame=defect.frame,
         )

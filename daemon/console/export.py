@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspectd.daemon.console import groups, pictures
-from inspectd.daemon.console.reviews import Review, Reviews
+from inspectd.daemon.console.reviews import Call, Review, Reviews
 from inspectd.daemon.console.spreadsheet import lines
 from inspectd.daemon.storage.folders import EVIDENCE, REVIEWS
 from inspectd.daemon.storage.sheet import RAW
 from inspectd.dataset import DatasetError
 from inspectd.dataset.boxes import BOX_COLUMNS
 from inspectd.errors import InspectdError
+from inspectd.events import Box
+from inspectd.pipelines.evaluation import lies_on
 from inspectd.settings import choices
 
 IMAGE_COLUMNS = ("file", "width", "height", "group", "split", "station", "time", "source", "tag", "model")
@@ -67,7 +69,7 @@ def export(
             sheet, split = review.sheet, "test" if groups.is_held_back(group, test_share) else "train"
             about = sheet.station, sheet.time, sheet.frame.source, sheet.frame.tag, sheet.model
             images.append((file, *size, f"g{group}", split, *about))
-            truths = [(call.label, call.box) for call in review.calls if call.label]
+            truths = _truths(review)
             boxes += [(file, label, *box) for label, box in truths]
             done.splits[split] += 1
             done.labels.update(label for label, _ in truths)
@@ -108,6 +110,21 @@ def _doubt(review: Review, assume_complete: bool) -> str | None:
     if any(finding.fails and finding.box not in decided for finding in review.sheet.findings):
         return UNDECIDED
     return None if review.complete or assume_complete else INCOMPLETE
+
+
+def _truths(review: Review) -> list[tuple[str, Box]]:
+    """Harmless findings are confirmed in bulk, so a box that a person drew on one overrules it."""
+    harmless = {finding.box for finding in review.sheet.findings if not finding.fails}
+    drawn = [call.box for call in review.calls if call.decision == "missed"]
+
+    def is_overruled(call: Call) -> bool:
+        return (
+            call.decision == "confirmed"
+            and call.box in harmless
+            and any(lies_on(call.box, box) for box in drawn)
+        )
+
+    return [(call.label, call.box) for call in review.calls if call.label and not is_overruled(call)]
 
 
 def _digest(path: Path) -> str:

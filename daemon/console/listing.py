@@ -17,7 +17,7 @@ Moment = Annotated[datetime, Meta(tz=True)]
 CSV_ROWS = 1000
 CSV_MEASURES = ("chainage_m", "area_px", "area_mm2", "length_mm", "width_mm")
 CSV_COLUMNS = (
-    *("seq", "time", "station", "pipeline", "defect_id", "label", "score", "review", "review_label"),
+    *("seq", "time", "station", "pipeline", "model", "defect_id", "label", "score", "review", "review_label"),
     *(
         "x",
         "y",
@@ -130,7 +130,7 @@ def _given_label(index: Index, reviews: Reviews, defect: Defect, state: str) -> 
 def _row(defect: Defect, state: str, label: str | None) -> tuple[object, ...]:
     finding, frame = defect.finding, defect.frame
     return (
-        *(defect.seq, defect.time, defect.station, defect.pipeline, defect.defect_id),
+        *(defect.seq, defect.time, defect.station, defect.pipeline, defect.model, defect.defect_id),
         *(finding.label, finding.score, state, label, *finding.box),
         *map(finding.measures.get, CSV_MEASURES),
         encode(finding.measures).decode(),

@@ -12,7 +12,7 @@ from inspectd.daemon.messages import Look, Seen
 from inspectd.daemon.station.evidence import EvidenceWriter, Judged
 from inspectd.daemon.station.ledger import Ledger
 
-CPU_SHARE = 0.02
+CPU_SHARE = 0.01
 """Drawing rests so that it takes no more of a core, however large the frames and however many watch."""
 LONGEST_PX = 1280
 MOST_FINDINGS = 200
@@ -64,7 +64,7 @@ class Previews:
             reason=result.reason,
             chainage_m=result.chainage_m,
             findings=findings[:MOST_FINDINGS],
-            finding_count=len(findings),
+            failing=sum(finding.fails for finding in findings),
             unjudged=[(int(x), int(y), int(w), int(h)) for x, y, w, h in inspection.unjudged[:MOST_FINDINGS]],
             width=shown.shape[1],
             height=shown.shape[0],

@@ -73,6 +73,13 @@ def test_only_frames_that_a_person_vouched_for_as_a_whole_go_in(plant, tmp_path)
     }
 
 
+def test_a_defect_that_is_marked_on_a_harmless_finding_takes_its_place(plant, tmp_path):
+    name = plant.kept(finding(BOX, "dirt", fails=False), finding(OTHER, "joint", fails=False))
+    plant.review(name, call("missed", (3, 3, 10, 11), "squat"), others="confirmed", complete=True)
+    export(plant.state, tmp_path / "set")
+    assert [truth.label for truth in dataset.read(tmp_path / "set")[0].truths] == ["squat", "joint"]
+
+
 def test_frames_that_may_show_one_thing_share_a_group(plant, tmp_path):
     same = RNG.integers(0, 255, (48, 64), np.uint8)
     expected = [

@@ -100,7 +100,7 @@ function table(rows, filter) {
   const head = h(
     "tr",
     {},
-    Object.entries(COLUMNS).map(([key, name]) => h(`th.${key}`, {}, name)),
+    Object.entries(COLUMNS).map(([key, name]) => h("th", { "data-column": key }, name)),
   );
   return h(
     "table",
@@ -128,7 +128,7 @@ function tableRow(row, filter) {
     h("td", {}, thumb(row)),
     h("td", {}, h("div.row", {}, h("a.clip", { href }, h("strong", {}, label)), row.grown && chip("grown"))),
     h("td", {}, station, h("p.clip.muted.small", {}, frame.tag ?? frame.source?.split("/").pop())),
-    h("td.measures", {}, measures),
+    h("td", { "data-column": "measures" }, measures),
     h("td", {}, finding.score.toFixed(2)),
     h("td", { title: moment(time) }, clock(time)),
     h("td", {}, chip(row.review)),

@@ -27,21 +27,6 @@ export function filterBar(page, filter) {
       change({ [key]: value }),
     );
   };
-  const bound = (key, name) => {
-    const date = new Date(filter[key]);
-    const value = filter[key] && new Date(date - date.getTimezoneOffset() * 60e3).toISOString().slice(0, 16);
-    // A date that is being typed is valid many times on the way, so it counts once the field is left.
-    const take = ({ target }) =>
-      target.value !== (value ?? "") &&
-      change({ [key]: target.value && new Date(target.value).toISOString() });
-    return h("input", {
-      type: "datetime-local",
-      "aria-label": name,
-      value,
-      onblur: take,
-      onkeydown: (event) => event.key === "Enter" && event.target.blur(),
-    });
-  };
   return {
     choice,
     station: () => choice("station", "Station", "All stations", stationNames()),
@@ -59,13 +44,24 @@ export function filterBar(page, filter) {
         filter.hours ?? "",
         (hours) => change({ hours, since: null, until: null }),
       ),
-      filter.hours === "between" && [
-        bound("since", "From"),
-        h("span.muted", {}, "to"),
-        bound("until", "Until"),
-      ],
+      filter.hours === "between" && period(filter, change),
     ],
   };
+}
+
+/** A date that is being typed is valid many times on the way, so the two count once they are left. */
+function period(filter, change) {
+  const local = (date) => new Date(date - date.getTimezoneOffset() * 60e3).toISOString().slice(0, 16);
+  const field = (time, name) =>
+    h("input", { type: "datetime-local", "aria-label": name, value: time && local(new Date(time)) });
+  const fields = [field(filter.since, "From"), field(filter.until, "Until")];
+  const onfocusout = (event) => {
+    if (fields.includes(event.relatedTarget) || fields.every((one) => one.value === one.defaultValue)) return;
+    const [since, until] = fields.map(({ value }) => value && new Date(value).toISOString());
+    change({ since, until });
+  };
+  const onkeydown = (event) => event.key === "Enter" && event.target.blur();
+  return h("div.row", { onfocusout, onkeydown }, fields[0], h("span.muted", {}, "to"), fields[1]);
 }
 
 export function pager(page, filter, next) {

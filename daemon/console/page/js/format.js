@@ -9,6 +9,7 @@ const UNITS = {
   um: "µm",
   um2: "µm²",
   deg: "°",
+  degrees: "°",
   counts: "counts",
   s: "s",
   ms: "ms",

@@ -45,12 +45,13 @@ async function readStatus() {
 }
 
 export async function readCounts() {
-  const { counts, mapped } = await get("summary");
+  const { counts, mapped, unindexed } = await get("summary");
   const waiting = counts.reduce((sum, row) => sum + (row.review === "unreviewed" ? row.count : 0), 0);
   unreviewed.textContent = compact(waiting);
   unreviewed.hidden = !waiting;
   Object.assign(line, { counts, mapped });
   line.dispatchEvent(new Event("counts"));
+  if (unindexed) return 200; // the journal is indexed only as fast as it is asked for
 }
 
 export async function watchLine() {

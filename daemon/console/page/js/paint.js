@@ -37,15 +37,16 @@ export function paint(canvas, image, size, view, marks) {
 
   const unit = rem();
   const captions = [];
-  for (const mark of marks) {
+  const isFaint = (mark) => mark.tone === "plain" && !mark.selected;
+  for (const mark of [...marks].sort((a, b) => isFaint(b) - isFaint(a))) {
     // The outline stands off the box, so that it does not hide the edge of a small defect.
     const off = mark.filled ? 0 : unit / 4;
     const [x, y, w, h] = mark.box.map((value) => value * view.scale);
     const at = [x + view.left - off, y + view.top - off, w + 2 * off, h + 2 * off];
     if (at[0] > width || at[1] > height || at[0] + at[2] < 0 || at[1] + at[3] < 0) continue;
     pen.strokeStyle = pen.fillStyle = colour(mark.tone);
-    pen.globalAlpha = mark.filled ? 0.22 : 1;
-    pen.lineWidth = unit / (mark.selected ? 5 : 8);
+    pen.globalAlpha = mark.filled ? 0.22 : isFaint(mark) ? 0.6 : 1;
+    pen.lineWidth = unit / (mark.selected ? 5 : isFaint(mark) ? 16 : 8);
     pen.setLineDash(mark.dashed ? [unit / 3, unit / 4] : []);
     pen.beginPath();
     pen.roundRect(...at, off);

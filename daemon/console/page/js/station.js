@@ -6,7 +6,7 @@ import { clock, compact, counted, metres, sentence, whole, words } from "./forma
 import { fit, load, paint } from "./paint.js";
 import { button, chip, complain, empty, toast, tone } from "./widgets.js";
 
-const PREVIEW_MS = 250;
+const PREVIEW_MS = 500;
 const MOST_STRETCH = 3;
 
 export function stationCard(name, signal) {
@@ -44,9 +44,7 @@ export function stationCard(name, signal) {
       clock(preview.time),
       preview.frame.tag,
       preview.chainage_m != null && metres(preview.chainage_m, 1),
-      preview.reason
-        ? words(preview.reason)
-        : preview.finding_count && counted(preview.finding_count, "finding"),
+      preview.reason ? words(preview.reason) : preview.failing && counted(preview.failing, "finding"),
     ]
       .filter(Boolean)
       .join(" · ");
@@ -84,7 +82,7 @@ export function stationCard(name, signal) {
     const { top, bottom } = element.getBoundingClientRect();
     if (bottom < 0 || top > innerHeight) return;
     const next = await get(`${path}/preview`, { after: preview?.key });
-    if (!next) return 2 * PREVIEW_MS;
+    if (!next) return;
     [image, preview] = [await load(`data:image/jpeg;base64,${next.jpeg}`), next];
     draw();
     update();

@@ -42,7 +42,7 @@ export function facts(pairs) {
   return h(
     "dl.facts",
     {},
-    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+    given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
   );
 }
 
