@@ -1,4 +1,4 @@
-"""The default method: one network finds metal loss and traces welds, at two scales."""
+"""The default method: one network finds metal loss and traces welds, at three scales."""
 
 import math
 
@@ -19,10 +19,15 @@ COARSE = 4
 """The samples averaged for the second look, which sees long defects and the broad welds of fittings."""
 LARGE_SAMPLES = 36
 """A shorter defect is left to the first look, since averaging makes a faint swell look like one."""
-MIN_COARSE_SAMPLES = 64
+COARSEST, PATCH_SAMPLES, PATCH_SNR = 16, 96, 20
+"""The third look is for patches that are this long and this strong."""
+MIN_COARSE_SAMPLES = 32
 MAX_DEFECTS = 1000
 WRAP_SLACK = 3
 """A defect on 12 o'clock is seen at both edges, a little apart. Both are taken, and sizing drops one."""
+
+Look = tuple[list[Feature], Pixels, Pixels]
+"""The defects, and each cell's chances of lying on a girth and on a spiral weld."""
 
 
 class Search:
@@ -37,23 +42,33 @@ class Search:
         defects, girth, spiral = self._look(leak.signal, leak.dead, cells)
         welds = girth_welds(girth, live, self._info.thresholds[1])
         if samples >= COARSE * MIN_COARSE_SAMPLES:
-            small = samples // COARSE, sensors // (2 if sensors >= 64 else 1)
-            signal, dead = leak.averaged(small)
-            large, girth, broad = self._look(signal, dead, cells)
-            large = sized([defect for defect in large if _is_large(defect.corners)], signal, dead)
-            defects += [_scaled(defect, samples / small[0], sensors / small[1]) for defect in large]
+            large, girth, broad = self._look_afar(leak, (COARSE, 2 if sensors >= 128 else 1), cells)
+            defects += [defect for defect in large if _is_long(defect.corners)]
             welds += girth_welds(girth, live, self._info.thresholds[1])
             spiral = np.maximum(spiral, broad)
+        if samples >= COARSEST * MIN_COARSE_SAMPLES:
+            patches, _, _ = self._look_afar(leak, (COARSEST, 2 if sensors >= 32 else 1), (1, 1))
+            defects += [
+                patch
+                for patch in patches
+                if abs(patch.peak or 0) >= PATCH_SNR and _is_patch(patch.corners, welds, stride)
+            ]
         welds = without_echoes(welds)
         for weld in welds:
             spiral[:, int(weld.corners[0]) : int(weld.corners[2])] = 0
         welds += spiral_welds(spiral * live, self._info.thresholds[2])
         return defects + [_scaled(weld, samples / cells[0], sensors / cells[1]) for weld in welds]
 
-    def _look(
-        self, signal: Pixels, dead: Pixels, cells: tuple[int, int]
-    ) -> tuple[list[Feature], Pixels, Pixels]:
-        """The defects, and each cell's chances of lying on a girth and on a spiral weld."""
+    def _look_afar(self, leak: Leakage, factors: tuple[int, int], cells: tuple[int, int]) -> Look:
+        """With so many samples and sensors averaged. Its defects are sized there, and then scaled back."""
+        sensors, samples = leak.signal.shape
+        small = samples // factors[0], sensors // factors[1]
+        signal, dead = leak.averaged(small)
+        defects, girth, spiral = self._look(signal, dead, cells)
+        along, across = samples / small[0], sensors / small[1]
+        return [_scaled(defect, along, across) for defect in sized(defects, signal, dead)], girth, spiral
+
+    def _look(self, signal: Pixels, dead: Pixels, cells: tuple[int, int]) -> Look:
         (sensors, samples), stride = signal.shape, self._info.stride
         maps = self._detector.maps(stacked := planes(signal, dead))
         defects = []
@@ -67,8 +82,17 @@ class Search:
         return defects, girth, spiral
 
 
-def _is_large(corners: Corners) -> bool:
-    return corners[2] - corners[0] >= LARGE_SAMPLES / COARSE
+def _is_long(corners: Corners) -> bool:
+    """The first look takes a long and narrow defect for a sensor's fault."""
+    length, width = corners[2] - corners[0], corners[3] - corners[1]
+    return length >= LARGE_SAMPLES or length >= 3 * width
+
+
+def _is_patch(corners: Corners, welds: list[Feature], stride: int) -> bool:
+    """From so far, the signal about a girth weld looks like a patch too."""
+    left, _, right, _ = corners
+    on_weld = any(stride * weld.corners[0] < right and left < stride * weld.corners[2] for weld in welds)
+    return right - left >= PATCH_SAMPLES and not on_weld
 
 
 def _scaled(feature: Feature, along: float, across: float) -> Feature:
