@@ -66,7 +66,7 @@ def memory():
     stretch = simulated_run(64, 8192)
     lines = "".join(",".join(map(str, sample)) + "\n" for sample in stretch.T.tolist())
     with tempfile.TemporaryDirectory() as folder:
-        for suffix, repeats in itertools.product(("npy", "csv", "png"), (5, 50)):
+        for suffix, repeats in itertools.product(("npy", "csv", "png"), (2, 20)):
             (run := Path(folder, f"{suffix}{repeats}")).mkdir()
             if suffix == "npy":
                 np.save(run / "run.npy", np.tile(stretch, repeats))
@@ -104,7 +104,7 @@ def contrast(first, records):
     return np.median(ratios)
 
 
-def kernels(seeds=3, steps=150):
+def kernels(seeds=3, steps=80):
     from inspectd.pipelines.mfl.training import MflTraining, entropy_cnn
 
     drawn = itertools.islice(MflScene().examples(7), WINDOWS)

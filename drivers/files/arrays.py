@@ -42,7 +42,19 @@ def open_npy(path: Path, settings: ReadSettings) -> Iterator[Stack]:
         # A mapping of its own for each part, since the pages of a lasting one would pile up in memory.
         return np.array(np.memmap(path, dtype, "r", offset, shape, "C" if in_rows else "F")[key])
 
-    yield _stack(shape, dtype, mapped, settings.frames_last, interleaved=True)
+    def columns(span: slice) -> Pixels:
+        # Mapping a little of each row would bring megabytes about it into memory.
+        first, end, _ = span.indices(shape[1])
+        part = np.empty((shape[0], end - first, *shape[2:]), dtype)
+        with path.open("rb", buffering=0) as file:
+            for number, row in enumerate(part):
+                file.seek(offset + (number * shape[1] + first) * part.strides[1])
+                if file.readinto(row.view(np.uint8).data) < row.nbytes:
+                    raise Refused("the file is cut off")
+        return part
+
+    stack = _stack(shape, dtype, mapped, settings.frames_last, interleaved=True)
+    yield replace(stack, strip=(shape, columns)) if stack.strip and in_rows else stack
 
 
 @contextmanager

@@ -94,6 +94,12 @@ def test_an_image_stays_whole_unless_it_is_very_long(tmp_path):
     assert [f.pixels.shape[1] for f in chunks(tmp_path)] == [5000, 2048, 2048, 2048, 2048, 808]
 
 
+@pytest.mark.parametrize("run", [noise(12, 2049, 3), noise(12, 2049).astype(">u2")])
+def test_arrays_in_colour_or_the_other_byte_order_are_runs_too(tmp_path, run):
+    np.save(tmp_path / "run.npy", run)
+    assert np.array_equal(np.hstack([frame.pixels for frame in chunks(tmp_path)]), run)
+
+
 def test_nan_is_a_dead_reading_and_no_fault(tmp_path):
     np.save(tmp_path / "run.npy", np.where(SHORT > 200, np.nan, SHORT))
     assert chunks(tmp_path)[0].fault is None
