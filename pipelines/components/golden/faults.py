@@ -19,8 +19,8 @@ from inspectd.pipelines.components.golden.photo import Photo
 from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, window
 from inspectd.pipelines.components.golden.sites import Site
 
-SURE = 1.2
-"""On a rough board, a weaker difference may be a glint. The part is then unjudged, and not faulty."""
+ROUGHNESSES, SURE = (CALM, ROUGH, 0.1, 0.25), (1, 1.2, 1.2, 1.8)
+"""On a board this rough, a weaker difference may be a glint. The part is then unjudged, and not faulty."""
 SURE_BESIDE_GLARE = 3
 MOST_SEARCHED = 20
 """The search for a part that has moved takes milliseconds. Past this many, a fault is named without it."""
@@ -57,7 +57,7 @@ class Search:
         hidden = np.logical_or.reduce(list(blind.values()))
         self._cells = found.difference.cells.max(0) * ~hidden
         self._in_sight = box_means(hidden.view(np.uint8), board.layout.boxes, CELL) < 0.25
-        self._sure = float(np.interp(found.difference.roughness, (CALM, ROUGH), (1, SURE)))
+        self._sure = float(np.interp(found.difference.roughness, ROUGHNESSES, SURE))
         if any(blind[reason].any() for reason in ("glare", "covered", "too_dark")):
             self._sure = SURE_BESIDE_GLARE
         self._movements: dict[Box, Movement | None] = {}
@@ -109,7 +109,7 @@ class Search:
         is_light = strength >= 1 and (left := left_by_light(self._found, box)) < MOSTLY_LIGHT
         if is_light:
             strength *= left
-        elif strength >= self._sure ** (2 if is_alone else 1):
+        elif strength >= self._sure * (min(self._sure, SURE[1]) if is_alone else 1):
             return True
         self.doubtful[window(box, CELL)] |= strength >= 1
         return False
