@@ -38,10 +38,11 @@ def review(findings, truths):
     right = [box for box in failing if any(lies_on(box, truth.box) for truth in truths)]
     missed = [truth for truth in truths if not any(lies_on(box, truth.box) for box in right)]
     calls = [
-        *({"box": box, "decision": "confirmed" if box in right else "rejected"} for box in failing),
+        *({"box": box, "decision": "confirmed"} for box in right),
         *({"box": truth.box, "decision": "missed", "label": truth.label} for truth in missed),
     ]
-    return {"calls": calls, "others": "confirmed", "complete": True}
+    # The rest includes what the model calls dirt, much of which lies on a defect.
+    return {"calls": calls, "others": "rejected", "complete": True}
 
 
 def loop(source, folder, assignments=(), plots=None):
