@@ -46,7 +46,8 @@ def export(
     for why, count in done.left_out.items():
         typer.secho(f"  left out  {count}, because {why}", fg="yellow")
     if 0 < test_share < 1 and len(done.splits) < 2:
-        hint = (
-            "Too few groups to fill both splits: review more, or use --reach 0 if the pictures are unrelated."
+        typer.secho(
+            "Too few groups to fill both splits. Review more, give --reach 0 if the pictures are unrelated,"
+            " or give --test-share 0 to train on all.",
+            fg="yellow",
         )
-        typer.secho(hint, fg="yellow")

@@ -59,7 +59,7 @@ class Desk:
         return page
 
     def chart(self, window: track.Window) -> dict[str, Any]:
-        return self.catch_up() | track.chart(self.index, window)
+        return self.catch_up() | track.chart(self.index, self.reviews, window)
 
     def defect(self, seq: int) -> dict[str, Any]:
         defect, state = self._defect(seq)
@@ -97,7 +97,7 @@ class Desk:
             with suppress(Missing):  # just pruned, or cut short by a power cut
                 frames.append(self._view(*self._open(name)))
         return {
-            "frames": frames,
+            "frames": [frame for frame in frames if frame["name"]],
             "total": len(found),
             "next": chosen[-1][0] if len(rest) > len(chosen) and wanted.after is None else None,
         }
@@ -135,21 +135,28 @@ class Desk:
     ) -> tuple[Review, Path | None, list[Defect]]:
         """The frame's review, new or stored, its folder, and its defect events."""
         folder = self._shelf.find(name) if defect else self._shelf.require(name or "")
-        sheet = (folder and shelf.read_sheet(folder)) or self._sheet_from_events(name, defect)
+        sheet = folder and shelf.read_sheet(folder)
+        sheet = sheet or self._sheet_from_events(defect or self._defect_in(name), kept=folder is not None)
         review = self.reviews.get(key(sheet)) or Review(sheet=sheet, folder=None)
         defects = self.index.of_frame(key(sheet))
         # A defect's finding has the tracker's measures too, so it takes the place of the frame's own.
         every = (*sheet.findings, *review.sheet.findings, *(event.finding for event in defects))
+        fails = {finding.box for finding in every if finding.fails}
+        every = tuple(finding for finding in every if finding.fails or finding.box not in fails)
         review.sheet = replace(sheet, findings=list({finding.box: finding for finding in every}.values()))
         return review, folder or self._shelf.find(review.folder and Path(review.folder).name), defects
 
-    def _sheet_from_events(self, name: str | None, defect: Defect | None) -> Sheet:
-        if defect is None and (parts := FRAME_FOLDER.fullmatch(name or "")):
+    def _defect_in(self, name: str | None) -> Defect:
+        if parts := FRAME_FOLDER.fullmatch(name or ""):
             frame = self.index.journal, parts["station"], int(parts["acquisition"]), int(parts["id"])
-            defect = next((e for e in self.index.of_frame(frame) if shelf.folder_name(e) == name), None)
-        if defect is None:
-            raise Missing(f"nothing is known of the frame `{name}` but its pixels")
-        return Sheet(
+            for defect in self.index.of_frame(frame):
+                if shelf.folder_name(defect) == name:
+                    return defect
+        raise Missing(f"nothing is known of the frame `{name}` but its pixels")
+
+    def _sheet_from_events(self, defect: Defect, kept: bool) -> Sheet:
+        """Only the result has the frame's other findings, such as an optic's known sites."""
+        sheet = Sheet(
             journal=self.index.journal,
             station=defect.station,
             pipeline=defect.pipeline,
@@ -157,6 +164,11 @@ class Desk:
             time=defect.time,
             frame=defect.frame,
         )
+        if review := self.reviews.get(key(sheet)):
+            return review.sheet
+        if kept and (result := self.index.result_of(defect)):
+            return replace(sheet, model=result.model, chainage_m=result.chainage_m, findings=result.findings)
+        return sheet
 
     def _amend(
         self, review: Review, folder: Path | None, defects: Sequence[Defect], amendment: Amendment
@@ -171,14 +183,13 @@ class Desk:
             self._shelf.require(path.name)  # the pruner may have been first
             shelf.flush(path)
             review.folder = review.folder or relative
-        review.defect_ids = sorted({*review.defect_ids, *(event.defect_id for event in defects)})
         self.reviews.put(review, defects)
         self.index.note(review, defects)
         return self._view(review, folder, defects)
 
     def _view(self, review: Review, folder: Path | None, defects: Sequence[Defect]) -> dict[str, Any]:
         size = pictures.size(folder) if folder else None
-        images, shown = pictures.images(folder) if folder else ([], None)
+        images, shown = pictures.images(folder) if folder and size else ([], None)
         return asdict(review.sheet) | {
             "name": folder.name if folder and size else None,
             "size": size,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspectd.daemon.console import groups, pictures
-from inspectd.daemon.console.reviews import Call, Review, Reviews
+from inspectd.daemon.console.reviews import Review, Reviews
 from inspectd.daemon.console.spreadsheet import lines
 from inspectd.daemon.storage.folders import EVIDENCE, REVIEWS
 from inspectd.daemon.storage.sheet import RAW
@@ -23,6 +23,7 @@ from inspectd.settings import choices
 IMAGE_COLUMNS = ("file", "width", "height", "group", "split", "station", "time", "source", "tag", "model")
 NO_PIXELS = "their pixels were not kept"
 UNDECIDED = "some of their findings have no decision"
+UNSEEN = "they were not inspectable, and nothing is marked on them"
 INCOMPLETE = "nobody marked them complete (see --assume-complete)"
 
 
@@ -47,24 +48,25 @@ def export(
     assume_complete: bool = False,
 ) -> Exported:
     reviews = _chosen(state_dir, stations, pipeline)
+    folders = [state_dir / EVIDENCE / review.folder if review.folder else None for review in reviews]
+    # Frames that are left out count too, so that completing one later renames no group.
+    names = groups.groups(reviews, [_digest(folder) for folder in folders], reach)
     done, ready = Exported(reviews[0].sheet.pipeline), []
-    for review in reviews:
-        folder = state_dir / EVIDENCE / review.folder if review.folder else None
+    for review, folder, group in zip(reviews, folders, names, strict=True):
         if not (folder and (size := pictures.size(folder))):
             done.left_out[NO_PIXELS] += 1
         elif doubt := _doubt(review, assume_complete):
             done.left_out[doubt] += 1
         else:
-            ready.append((review, folder / RAW, size))
+            ready.append((review, folder / RAW, size, group))
     if not ready:
         whys = "; ".join(f"{count} because {why}" for why, count in done.left_out.items())
         raise InspectdError(f"every reviewed frame was left out: {whys}")
 
-    names = groups.groups([review for review, *_ in ready], [_digest(raw) for _, raw, _ in ready], reach)
     images: list[Sequence[object]] = [IMAGE_COLUMNS]
     boxes: list[Sequence[object]] = [BOX_COLUMNS]
     with _whole_or_nothing(out):
-        for number, ((review, raw, size), group) in enumerate(zip(ready, names, strict=True)):
+        for number, (review, raw, size, group) in enumerate(ready):
             shutil.copyfile(raw, out / "images" / (file := f"{number:06}.tiff"))
             sheet, split = review.sheet, "test" if groups.is_held_back(group, test_share) else "train"
             about = sheet.station, sheet.time, sheet.frame.source, sheet.frame.tag, sheet.model
@@ -76,7 +78,7 @@ def export(
             done.clean += not truths
         (out / "images.csv").write_bytes(lines(images))
         (out / "boxes.csv").write_bytes(lines(boxes))  # last, since it is what makes a folder a data set
-    done.groups = len(set(names))
+    done.groups = len({group for *_, group in ready})
     return done
 
 
@@ -109,26 +111,27 @@ def _doubt(review: Review, assume_complete: bool) -> str | None:
     decided = {call.box for call in review.calls}
     if any(finding.fails and finding.box not in decided for finding in review.sheet.findings):
         return UNDECIDED
+    marked = any(call.decision in ("missed", "relabelled") for call in review.calls)
+    if review.sheet.verdict == "not_inspectable" and not marked:
+        return UNSEEN  # in a dark or blurred frame, a person sees no defect either
     return None if review.complete or assume_complete else INCOMPLETE
 
 
 def _truths(review: Review) -> list[tuple[str, Box]]:
-    """Harmless findings are confirmed in bulk, so a box that a person drew on one overrules it."""
-    harmless = {finding.box for finding in review.sheet.findings if not finding.fails}
+    """A harmless finding stands unless a person said otherwise, or drew a box on it."""
+    harmless = {finding.box: finding.label for finding in review.sheet.findings if not finding.fails}
+    said = {call.box: call.label for call in review.calls}
     drawn = [call.box for call in review.calls if call.decision == "missed"]
-
-    def is_overruled(call: Call) -> bool:
-        return (
-            call.decision == "confirmed"
-            and call.box in harmless
-            and any(lies_on(call.box, box) for box in drawn)
-        )
-
-    return [(call.label, call.box) for call in review.calls if call.label and not is_overruled(call)]
+    for box, label in harmless.items():
+        if said.setdefault(box, label) == label and any(lies_on(box, mark) for mark in drawn):
+            del said[box]
+    return [(label.lower(), box) for box, label in said.items() if label]
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
+def _digest(folder: Path | None) -> str | None:
+    if not (folder and (folder / RAW).is_file()):
+        return None
+    with (folder / RAW).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

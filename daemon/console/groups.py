@@ -8,9 +8,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from inspectd.daemon.console.reviews import Review, key
 
 SAME_PLACE_M = 1.0
+ONE_PART = ("optics",)
+"""Pipelines that look at one part shot after shot, so each defect is in every later frame."""
 
 
-def groups(reviews: Sequence[Review], digests: Sequence[str], reach: int) -> list[str]:
+def groups(reviews: Sequence[Review], digests: Sequence[str | None], reach: int) -> list[str]:
     """Each review's group. It is named after its first frame, so a later export gives the same name.
 
     `digests` tell which frames have the same pixels, as when a file was inspected twice.
@@ -35,7 +37,7 @@ def is_held_back(group: str, share: float) -> bool:
     return int(group, 16) < share * (1 << 4 * len(group))
 
 
-def _links(reviews: Sequence[Review], digests: Sequence[str], reach: int) -> Iterator[tuple[int, int]]:
+def _links(reviews: Sequence[Review], digests: Sequence[str | None], reach: int) -> Iterator[tuple[int, int]]:
     alike: defaultdict[Hashable, list[int]] = defaultdict(list)
     rows: defaultdict[tuple[object, ...], list[tuple[float, float, int]]] = defaultdict(list)
     for n, review in enumerate(reviews):
@@ -44,12 +46,17 @@ def _links(reviews: Sequence[Review], digests: Sequence[str], reach: int) -> Ite
             alike["defect", sheet.journal, sheet.station, defect_id].append(n)
         if frame.tag:
             alike["part", frame.tag].append(n)
-        alike["pixels", digests[n]].append(n)
+        if digests[n]:
+            alike["pixels", digests[n]].append(n)
         # Empty frames are left out, or a long run would be one chain.
         if review.calls or sheet.findings:
             rows["run", *key(sheet)[:3]].append((frame.id, frame.id + frame.count - 1 + reach, n))
-            if sheet.chainage_m is not None:
-                rows["track", sheet.station].append((sheet.chainage_m, sheet.chainage_m + SAME_PLACE_M, n))
+            # Two passes cut their frames at different places, so the findings' own places count too.
+            for at_m in (sheet.chainage_m, *(one.measures.get("chainage_m") for one in sheet.findings)):
+                if isinstance(at_m, int | float):
+                    rows["track", sheet.station].append((at_m, at_m + SAME_PLACE_M, n))
+            if reach and sheet.pipeline in ONE_PART:
+                alike["station", sheet.station].append(n)
     for members in alike.values():
         yield from itertools.pairwise(members)
     for row in rows.values():

@@ -15,10 +15,13 @@ import msgspec
 from inspectd.config import MB
 from inspectd.daemon.console.reviews import Key, Review, Reviews, key
 from inspectd.daemon.storage.folders import INDEX, JOURNAL, REVIEWS
-from inspectd.events import Defect
+from inspectd.events import Defect, Result
 
-LAYOUT = 1
+LAYOUT = 2
 STEP_EVENTS = 5000
+PERIOD = len("2027-01-01T00:0")  # times that share so many characters lie within ten minutes
+SURVEYING = ("rail", "mfl")
+"""Pipelines whose tracker reports each stretch that it missed. No other's track can be called inspected."""
 NEEDS_FREE = 16 * MB  # the last of a disk is the journal's
 
 _ADD_DEFECTS = """
@@ -37,20 +40,24 @@ _STEP = (
     FROM journal.events WHERE kind = 'uninspected' AND {_IN_STEP}""",
     # Most results have no chainage, which a search of their text tells sooner than parsing it.
     f"""INSERT INTO runs
-    SELECT run, station, min(at_m), max(at_m), max(time) FROM (
+    SELECT station, substr(time, 1, {PERIOD}), run, min(at_m), max(at_m) FROM (
         SELECT json_extract(body, '$.frame.acquisition') AS run, json_extract(body, '$.station') AS station,
             json_extract(body, '$.chainage_m') AS at_m, json_extract(body, '$.time') AS time
         FROM journal.events
-        WHERE kind IN ('pass', 'fail') AND {_IN_STEP} AND body NOT GLOB '*"chainage_m":null}}')
-    WHERE at_m IS NOT NULL GROUP BY run ON CONFLICT (acquisition) DO UPDATE SET
-        from_m = min(from_m, excluded.from_m), to_m = max(to_m, excluded.to_m),
-        time = max(time, excluded.time)""",
+        WHERE kind IN ('pass', 'fail') AND {_IN_STEP} AND body NOT GLOB '*"chainage_m":null}}'
+            AND json_extract(body, '$.pipeline') IN {SURVEYING})
+    WHERE at_m IS NOT NULL GROUP BY 1, 2, 3 ON CONFLICT (station, period, acquisition) DO UPDATE SET
+        from_m = min(from_m, excluded.from_m), to_m = max(to_m, excluded.to_m)""",
 )
 _REVIEWED_EARLY = """
 SELECT DISTINCT f.journal, f.station, f.acquisition, f.id
 FROM main.defects AS d CROSS JOIN reviews.frames AS f
     ON (f.journal, f.station, f.acquisition, f.id) = (?, d.station, d.acquisition, d.frame)
 WHERE seq > ? AND seq <= ?"""
+_RESULT = """
+SELECT body FROM journal.events WHERE kind = 'fail' AND seq < ? AND json_extract(body, '$.frame.id') = ?
+    AND json_extract(body, '$.frame.acquisition') = ? AND json_extract(body, '$.station') = ?
+ORDER BY seq DESC LIMIT 1"""
 _BODY = """coalesce(
     (SELECT body FROM journal.events AS e WHERE e.seq = d.seq),
     (SELECT body FROM reviews.defects AS r
@@ -90,6 +97,11 @@ class Index:
     def of_frame(self, frame: Key) -> list[Defect]:
         clauses = "WHERE (station, acquisition, frame) = (?, ?, ?) ORDER BY seq"
         return [defect for defect, _ in self.defects(clauses, *frame[1:])] if frame[0] == self.journal else []
+
+    def result_of(self, defect: Defect) -> Result | None:
+        """It lies shortly before the defect, or was pruned with all that are older."""
+        body = self.one(_RESULT, defect.seq, defect.frame.id, defect.frame.acquisition, defect.station)
+        return msgspec.json.decode(body, type=Result) if body else None
 
     def note(self, review: Review, defects: Sequence[Defect]) -> None:
         with self.db:

@@ -18,8 +18,11 @@ CREATE INDEX by_place ON defects (station, chainage_m, time, latest, review)
 -- Counts and the filters' choices, without a scan.
 CREATE TABLE tally (station TEXT, label TEXT, review TEXT, n INTEGER, PRIMARY KEY (station, label, review));
 
--- How far each acquisition's judged frames reach, and the stretches that were not judged.
-CREATE TABLE runs (acquisition INTEGER PRIMARY KEY, station TEXT, from_m REAL, to_m REAL, time TEXT);
+-- How far each acquisition's judged frames reach in each period, and the stretches that were not judged.
+CREATE TABLE runs (
+    station TEXT, period TEXT, acquisition INTEGER, from_m REAL, to_m REAL,
+    PRIMARY KEY (station, period, acquisition)
+) WITHOUT ROWID;
 CREATE TABLE stretches (
     seq INTEGER, station TEXT, from_m REAL, to_m REAL, reason TEXT, time TEXT,
     PRIMARY KEY (station, from_m, seq)

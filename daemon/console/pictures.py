@@ -1,6 +1,7 @@
 """A kept frame's raw pixels, made fit to be seen as the live preview is."""
 
 import functools
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,19 +21,22 @@ LOSSLESS_PIXELS = 4_000_000  # past it, a PNG takes seconds to make and to send
 
 
 def size(folder: Path) -> tuple[int, int] | None:
-    """Width and height, or None if the file cannot be read."""
+    """Width and height, or None if the pixels cannot be read."""
     try:
-        with tifffile.TiffFile(folder / RAW) as tiff:
-            return tiff.pages.first.imagewidth, tiff.pages.first.imagelength
-    except (OSError, ValueError, IndexError):
+        frame = _frame(folder)
+    except Missing:
         return None
+    height, width = frame.pixels.shape[:2] if frame.times is None else frame.pixels.shape[1:]
+    return width, height
 
 
 def images(folder: Path) -> tuple[list[str], str | None]:
     """The files of the pipeline's own pictures, and the one that is shown in the frame's place."""
-    sheet = read_sheet(folder)
-    names = sheet.images if sheet else sorted(path.name for path in folder.glob("*.png"))
-    for name in names if sheet and sheet.signal else ():
+    if sheet := read_sheet(folder):
+        names, signal = sheet.images, sheet.signal
+    else:
+        names, signal = sorted(path.name for path in folder.glob("*.png")), overlay.is_signal(_frame(folder))
+    for name in names if signal else ():
         with suppress(OSError), Image.open(folder / name) as picture:
             if picture.size == size(folder):
                 return names, name
@@ -59,14 +63,20 @@ def thumbnail(folder: Path, x: int, y: int, width: int, height: int) -> tuple[by
 
 @functools.lru_cache(maxsize=1)  # a frame's defects are asked for together
 def _display(folder: Path, raw: bool = False) -> Pixels:
+    if not raw and (drawn := images(folder)[1]):
+        with suppress(OSError), Image.open(folder / drawn) as picture:
+            return np.asarray(picture)
+    return overlay.display(_frame(folder), Inspection(coverage=1))
+
+
+def _frame(folder: Path) -> Frame:
+    """Mapped, so that only what is used is read. A file that a power cut left short cannot be mapped."""
     try:
-        if not raw and (drawn := images(folder)[1]):
-            with Image.open(folder / drawn) as picture:
-                return np.asarray(picture)
         with tifffile.TiffFile(folder / RAW) as tiff:
-            about = msgspec.json.decode(tiff.pages.first.description)
-        pixels = tifffile.memmap(folder / RAW, mode="r")  # of a shot, only one image is read
-    except (OSError, ValueError, IndexError):
+            page = tiff.pages.first
+            about = msgspec.json.decode(page.description)
+        kind = np.dtype(page.dtype).newbyteorder(tiff.byteorder)
+        pixels = np.memmap(folder / RAW, kind, "r", page.dataoffsets[0], tuple(about["shape"]))
+    except (OSError, ValueError, IndexError, struct.error):
         raise Missing(f"the pixels of `{folder.name}` cannot be read") from None
-    frame = Frame(pixels=np.asarray(pixels), full_scale=about["full_scale"], times=about["times"])
-    return overlay.display(frame, Inspection(coverage=1))
+    return Frame(pixels=np.asarray(pixels), full_scale=about["full_scale"], times=about["times"])

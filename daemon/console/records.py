@@ -19,9 +19,9 @@ from inspectd.daemon.console.amendment import Amendment, Verdict
 from inspectd.daemon.console.desk import Desk, FrameFilter
 from inspectd.daemon.console.shelf import Missing, Shelf
 from inspectd.daemon.console.wire import answer, body, query
+from inspectd.daemon.storage.sheet import RAW
 
 T = TypeVar("T")
-UNCHANGING = {"Cache-Control": "private, max-age=3600"}
 
 
 class _Look(Struct, forbid_unknown_fields=True):
@@ -128,12 +128,16 @@ class Records:
 
     async def _paint(self, request: Request, draw: Callable[..., tuple[bytes, str]], how: Struct) -> Response:
         folder = self._shelf.require(request.path_params["name"])
+        # A new state folder starts with the same names, so a browser must ask before it shows an old picture.
+        headers = {"ETag": f'"{(folder / RAW).stat().st_mtime_ns}"'}
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return Response(status_code=304, headers=headers)
         picture, kind = await asyncio.wrap_future(self._painter.submit(draw, folder, **asdict(how)))
-        return Response(picture, headers=UNCHANGING, media_type=kind)
+        return Response(picture, headers=headers, media_type=kind)
 
     async def _file(self, request: Request) -> Response:
         folder, name = self._shelf.require(request.path_params["name"]), request.path_params["file"]
         for path in folder.iterdir():
             if path.name == name:
-                return FileResponse(path, headers=UNCHANGING)
+                return FileResponse(path)
         raise Missing(f"the frame has no file `{name}`")

@@ -113,6 +113,7 @@ class Reviews:
 
     def put(self, review: Review, defects: Sequence[Defect]) -> None:
         """Store a frame's review, with a copy of each of its defect events, which the journal may prune."""
+        review.defect_ids = sorted({*review.defect_ids, *(defect.defect_id for defect in defects)})
         with self._db:
             self._db.execute(
                 "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)"

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from inspectd.daemon.console.amendment import Refused
-from inspectd.daemon.console.index import Index
-from inspectd.daemon.console.listing import Moment, stamp
+from inspectd.daemon.console.index import PERIOD, Index
+from inspectd.daemon.console.listing import Moment, describe, stamp
+from inspectd.daemon.console.reviews import Reviews
 
 BINS = 120
 MOST_MARKS = 150
@@ -34,10 +35,13 @@ def stations(index: Index) -> list[str]:
     return sorted(found)
 
 
-def chart(index: Index, window: Window) -> dict[str, Any]:
-    station, since = window.station, stamp(window.since) if window.since else ""
+def chart(index: Index, reviews: Reviews, window: Window) -> dict[str, Any]:
+    # Every layer starts with one period, or track would look inspected where its faults are filtered out.
+    station, since = window.station, stamp(window.since)[:PERIOD] if window.since else ""
     runs = index.db.execute(
-        "SELECT from_m, to_m FROM runs WHERE station = ? AND time >= ? ORDER BY from_m", (station, since)
+        "SELECT min(from_m), max(to_m) FROM runs WHERE station = ? AND period >= ?"
+        " GROUP BY acquisition ORDER BY 1",
+        (station, since),
     ).fetchall()
     first, last = _extent(index, station, since, runs)
     margin = max((last - first) / 50, 0.5)
@@ -69,7 +73,7 @@ def chart(index: Index, window: Window) -> dict[str, Any]:
             for start, end, reasons, n in stretches
         ],
         "bins": bins,
-        "defects": None if marks is None else [{"event": event, "review": state} for event, state in marks],
+        "defects": None if marks is None else [describe(index, reviews, *mark) for mark in marks],
     }
 
 

@@ -47,7 +47,9 @@ class Plant:
         self.desk.close()
         self.journal.close()
 
-    def defects(self, *findings, station="a", time=TIME, site=None, evidence=True, ref=None, **about):
+    def defects(
+        self, *findings, station="a", time=TIME, site=None, evidence=True, ref=None, images=None, **about
+    ):
         """One frame's defect events, committed."""
         ref = ref or self._ref(**{key: about.pop(key) for key in ("id", "tag", "source") if key in about})
         events = [
@@ -63,7 +65,8 @@ class Plant:
             for n, found in enumerate(findings or [finding()])
         ]
         if evidence:
-            view = self._frame(ref, **about), Inspection(coverage=1, findings=[e.finding for e in events])
+            inspection = Inspection(coverage=1, findings=[e.finding for e in events], images=images or {})
+            view = self._frame(ref, **about), inspection
             with self._writer(station) as writer:
                 writer.submit(
                     [Sighting(defect_id="", ref=ref, finding=e.finding, view=view) for e in events], events
@@ -72,19 +75,22 @@ class Plant:
         self.journal.append(events, [])
         return events
 
-    def kept(self, *findings, station="a", pipeline="test", id=None, tag=None, images=None, **about):
+    def kept(
+        self, *findings, station="a", pipeline="test", id=None, tag=None, images=None, coverage=1, **about
+    ):
         """The name of a newly kept frame."""
-        event, sent = result(station, "fail" if findings else "pass"), []
+        inspection = Inspection(coverage=coverage, findings=findings, images=images or {})
+        event, sent = result(station, inspection.verdict(0.9)), []
         event.frame = self._ref(id, tag)
-        inspection = Inspection(coverage=1, findings=findings, images=images or {})
         with self._writer(station, pipeline, sent.append) as writer:
             writer.keep_now((event, self._frame(event.frame, **about), inspection))
         return self.evidence.adopt_kept(station, sent[0])
 
-    def travel(self, from_m, to_m, station="a", acquisition=1, verdict="pass"):
-        events = [result(station, verdict), result(station, verdict)]
+    def travel(self, from_m, to_m, station="a", acquisition=1, verdict="pass", time=TIME, pipeline="rail"):
+        events = [result(station, verdict, time), result(station, verdict, time)]
         for event, at_m in zip(events, (from_m, to_m), strict=True):
             event.chainage_m, event.frame = at_m, FrameRef(acquisition=acquisition, id=0)
+            event.pipeline = pipeline
         self.journal.append(events, [])
 
     def skip(self, from_m, to_m, station="a", reason="too_dark"):

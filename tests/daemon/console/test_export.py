@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from inspectd import dataset
 from inspectd.daemon.console import pictures
 from inspectd.daemon.console.amendment import Verdict
-from inspectd.daemon.console.export import INCOMPLETE, NO_PIXELS, UNDECIDED, export
+from inspectd.daemon.console.export import INCOMPLETE, NO_PIXELS, UNDECIDED, UNSEEN, export
 from inspectd.daemon.console.shelf import folder_name
 from inspectd.dataset import Truth
 from inspectd.errors import InspectdError
@@ -73,6 +75,18 @@ def test_only_frames_that_a_person_vouched_for_as_a_whole_go_in(plant, tmp_path)
     }
 
 
+def test_a_frame_that_could_not_be_inspected_is_never_exported_as_clean(plant, tmp_path):
+    plant.review(plant.kept(coverage=0), complete=True)
+    plant.review(plant.kept(coverage=0), call("missed", NEW, "crack"), complete=True)
+    done = export(plant.state, tmp_path / "set")
+    assert (done.left_out, done.labels, done.clean) == ({UNSEEN: 1}, {"crack": 1}, 0)
+
+
+def test_to_assume_that_a_frame_is_complete_makes_no_background_of_its_harmless_findings(plant, tmp_path):
+    plant.review(plant.kept(finding(), finding(OTHER, "Weld", fails=False)), call("confirmed"))
+    assert export(plant.state, tmp_path / "set", assume_complete=True).labels == {"spot": 1, "weld": 1}
+
+
 def test_a_defect_that_is_marked_on_a_harmless_finding_takes_its_place(plant, tmp_path):
     name = plant.kept(finding(BOX, "dirt", fails=False), finding(OTHER, "joint", fails=False))
     plant.review(name, call("missed", (3, 3, 10, 11), "squat"), others="confirmed", complete=True)
@@ -89,6 +103,7 @@ def test_frames_that_may_show_one_thing_share_a_group(plant, tmp_path):
         [plant.kept(finding(), id=12, station="b")],
         [folder_name(plant.defects(site="grows")[0]) for _ in range(2)],
         [plant.kept(finding(), chainage_m=m) for m in (50, 50.4)],
+        [plant.kept(finding(chainage_m=82.5), chainage_m=m) for m in (80, 82)],
         [plant.kept(tag="SN-1") for _ in range(2)],
         [plant.kept(pixels=same, full_scale=255) for _ in range(2)],
     ]
@@ -100,6 +115,26 @@ def test_frames_that_may_show_one_thing_share_a_group(plant, tmp_path):
         assert len({(sample.group, sample.split) for sample in (next(samples) for _ in group)}) == 1
     assert done.groups == len(expected)
     assert export(plant.state, tmp_path / "unrelated", reach=0).groups == len(expected) + 2
+
+
+def test_the_shots_of_one_optic_share_a_group_however_far_apart(plant, tmp_path):
+    for station in "aab":
+        name = plant.kept(finding(), station=station, pipeline="optics")
+        plant.review(name, others="confirmed", complete=True)
+    assert export(plant.state, tmp_path / "set").groups == 2
+    assert export(plant.state, tmp_path / "unrelated", reach=0).groups == 3
+
+
+def test_a_frame_that_is_completed_later_renames_no_group(plant, tmp_path):
+    early, late = (plant.kept(finding(), id=n) for n in (1, 2))
+    plant.review(early, call("confirmed"))
+    for name, out in ((late, "first"), (early, "second")):
+        plant.review(name, others="confirmed", complete=True)
+        export(plant.state, tmp_path / out)
+    first, second = (
+        {Path(s.group).name for s in dataset.read(tmp_path / out)} for out in ("first", "second")
+    )
+    assert first == second
 
 
 def test_more_reviews_move_no_frame_between_splits(plant, tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import re
 from datetime import datetime
 
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspectd.daemon.console import index, listing
-from inspectd.daemon.console.amendment import Verdict
+from inspectd.daemon.console.amendment import Refused, Verdict
 from inspectd.daemon.console.desk import FrameFilter
 from inspectd.daemon.console.listing import Filter
 from inspectd.daemon.console.spreadsheet import lines
@@ -82,28 +83,43 @@ def test_kept_frames_are_paged_and_filtered(plant):
     assert [frame["name"] for frame in waiting["frames"]] == [names[2], names[0]]
 
 
-def test_a_kept_frame_that_a_power_cut_emptied_hides_no_other(plant):
-    whole, cut = plant.kept(), plant.kept()
-    for file in (plant.state / "evidence/kept" / cut).iterdir():
-        file.write_bytes(b"")
+@pytest.mark.parametrize("length", [0, 6, 100, 1000])
+def test_a_frame_that_a_power_cut_left_short_counts_as_gone_and_hides_no_other(plant, length):
+    whole, cut, (event,) = plant.kept(), plant.kept(), plant.defects()
+    for file in (f"evidence/kept/{cut}/raw.tiff", event.evidence["raw"]):
+        os.truncate(plant.state / file, length)
     assert [frame["name"] for frame in plant.desk.frames(FrameFilter())["frames"]] == [whole]
+    assert plant.desk.review_defect(event.seq, Verdict(decision="confirmed"))["frame"]["name"] is None
+    with pytest.raises(Refused, match="not kept"):
+        plant.review(cut, complete=True)
 
 
 def test_the_map_claims_only_what_was_judged(plant):
     plant.travel(0, 100)
     plant.travel(100, 150, verdict="not_inspectable")
     plant.travel(300, 200, acquisition=2)
+    plant.travel(0, 100, station="untracked", acquisition=3, pipeline="onnx")
     plant.skip(40, 45)
     plant.skip(5, 6, station="dark")
     plant.defects(station="bench", evidence=False)
     wrong, right = (plant.defects(finding(chainage_m=m), evidence=False)[0] for m in (10, 20.5))
     plant.desk.review_defect(wrong.seq, Verdict(decision="rejected"))
+    plant.desk.review_defect(right.seq, Verdict(decision="relabelled", label="dirt"))
     chart = plant.desk.chart(Window(station="a"))
     assert plant.desk.summary()["mapped"] == ["a", "dark"]
     assert chart["surveyed"] == [(0, 100), (200, 300)]
     assert chart["uninspected"] == [{"from_m": 40, "to_m": 45, "reasons": ["too_dark"], "count": 1}]
-    assert seqs(chart) == [right.seq]
+    assert [(row["event"].seq, row["review_label"]) for row in chart["defects"]] == [(right.seq, "dirt")]
     assert plant.desk.chart(Window(station="a", from_m=41, to_m=42))["uninspected"] == chart["uninspected"]
+
+
+def test_a_time_filter_that_hides_an_uninspected_stretch_does_not_call_it_inspected(plant):
+    plant.travel(0, 100, time=at(0))
+    plant.skip(40, 45)
+    plant.travel(101, 200, time=at(5))
+    assert plant.desk.chart(Window(station="a"))["surveyed"] == [(0, 200)]
+    recent = plant.desk.chart(Window(station="a", since=datetime.fromisoformat(at(4))))
+    assert (recent["surveyed"], recent["uninspected"]) == ([(101, 200)], [])
 
 
 def test_a_crowded_map_counts_every_defect_in_bins(plant):

@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from inspectd.daemon.console.amendment import Refused, Verdict
@@ -13,6 +14,7 @@ from inspectd.daemon.storage.evidence import EvidenceStore
 from inspectd.errors import InspectdError
 from inspectd.events import FrameRef
 from tests.daemon.console.plant import BOX, NEW, OTHER, call, finding, opened
+from tests.daemon.samples import result
 
 
 def states(plant, **wanted):
@@ -69,6 +71,7 @@ def test_a_kept_frame_and_its_defect_share_one_review_whichever_comes_first(plan
     plant.review(name, call("rejected"))
     (event,) = plant.defects(ref=FrameRef(acquisition=1, id=7))
     assert states(plant) == [(event.seq, "rejected")]
+    assert [review.defect_ids for review in plant.desk.reviews.all()] == [[event.defect_id]]
     plant.desk.review_defect(event.seq, Verdict(decision="confirmed"))
     assert [c.decision for c in plant.desk.frame(name)["calls"]] == ["confirmed"]
     assert plant.desk.frames(FrameFilter())["total"] == 1
@@ -124,13 +127,28 @@ def test_a_new_journal_inherits_no_review_by_its_numbers(tmp_path):
         assert plant.desk.frame(folder_name(old))["review"] == "partial"
 
 
-def test_evidence_from_before_there_were_sheets_is_reviewed_from_its_events(plant):
-    events = plant.defects(finding(), finding(OTHER))
-    name = folder_name(events[0])
+@pytest.mark.parametrize("results", ["kept", "pruned"])
+def test_evidence_from_before_there_were_sheets_is_reviewed_from_its_events(plant, results):
+    judged, unrelated = result(verdict="fail"), result("b", "fail")
+    judged.findings, judged.model, judged.chainage_m = [finding(), finding(OTHER), finding(NEW)], "old@1", 7.5
+    plant.journal.append([judged, unrelated] if results == "kept" else [unrelated], [])
+    shot = {"pixels": np.zeros((3, 48, 64), np.uint16), "times": np.arange(3.0)}
+    images = {"enhanced": lambda: np.zeros((48, 64), np.uint8), "cooling": lambda: np.zeros((9, 9), np.uint8)}
+    first, _ = plant.defects(finding(), finding(OTHER), ref=judged.frame, images=images, **shot)
+    name = folder_name(first)
     (plant.state / "evidence" / name / "frame.json").unlink()
     plant.review(name, others="confirmed", complete=True)
     plant.prune_everything()
-    assert [found.box for found in plant.desk.frame(name)["findings"]] == [BOX, OTHER]
+    frame = plant.desk.frame(name)
+    assert (frame["size"], frame["shown"]) == ((64, 48), "enhanced.png")
+    assert ([found.box for found in frame["findings"]], frame["model"], frame["chainage_m"]) == (
+        ([BOX, OTHER, NEW], "old@1", 7.5) if results == "kept" else ([BOX, OTHER], None, None)
+    )
+
+
+def test_a_harmless_finding_does_not_hide_a_defect_with_the_same_box(plant):
+    name = plant.kept(finding(label="extra_part"), finding(label="resistor", fails=False))
+    assert [found.label for found in plant.desk.frame(name)["findings"]] == ["extra_part"]
 
 
 @pytest.mark.parametrize("newer", [True, False])

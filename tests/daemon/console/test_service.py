@@ -28,6 +28,9 @@ def test_a_frame_goes_from_the_live_view_through_a_review_into_a_data_set(tmp_pa
         missed = {"box": [20, 20, 9, 9], "decision": "missed", "label": "pit"}
         daemon.api(f"frames/{name}/review", {"calls": [missed], "others": "rejected", "complete": True})
         assert daemon.ask("/api/stations/a/keep", {"key": "1-999999"}).status == 409
+        cached = daemon.ask(picture := f"/api/frames/{name}/picture").headers
+        assert "no-cache" in cached["Cache-Control"]
+        assert daemon.ask(picture, headers={"If-None-Match": cached["ETag"]}).status == 304
 
         first = daemon.console_process()
         first.kill()

@@ -3,7 +3,8 @@ import { h, onKeys, put } from "./dom.js";
 import { address, asked, filterBar, pager } from "./filters.js";
 import { clock, counted, moment, whole } from "./format.js";
 import { line } from "./line.js";
-import { button, chip, complain, empty, gist, thumb, toast } from "./widgets.js";
+import { starter } from "./queue.js";
+import { button, chip, complain, empty, gist, named, thumb } from "./widgets.js";
 
 const COLUMNS = {
   picture: "",
@@ -52,13 +53,6 @@ export async function showDefects({ filter, mount, signal }) {
     );
   }
 
-  async function start() {
-    const queue = { ...kept, review: "unreviewed" };
-    const [first] = (await get("defects", { ...asked(queue), limit: 1 })).defects;
-    if (first) location.hash = address(`defects/${first.event.seq}`, queue);
-    else toast("nothing here is left to review");
-  }
-
   const step = (by) => () => {
     const links = [...list.querySelectorAll("a")];
     links[Math.max(links.indexOf(document.activeElement) + by, 0)]?.focus();
@@ -76,14 +70,14 @@ export async function showDefects({ filter, mount, signal }) {
         total,
         fresh,
         h("a.button.end", { href: `api/defects.csv${search(asked(kept))}`, download: true }, "Export CSV"),
-        button(".primary", "Start reviewing", "R", () => start().catch(complain)),
+        starter("defects", kept, signal),
       ),
       bar,
       list,
       foot,
     ),
   );
-  onKeys(signal, () => ({ j: step(1), k: step(-1), r: () => start().catch(complain) }));
+  onKeys(signal, () => ({ j: step(1), k: step(-1) }));
 
   // Rows that moved under a finger would be misread, so new ones wait for a tap.
   poll(signal, 3000, async () => {
@@ -117,7 +111,6 @@ function table(rows, filter) {
 function tableRow(row, filter) {
   const { seq, station, time, finding, frame } = row.event;
   const href = address(`defects/${seq}`, filter);
-  const label = row.review === "relabelled" ? `${finding.label} → ${row.review_label}` : finding.label;
   const measures = gist(finding.measures, 3).map(({ name, text }, n) => [
     h("span.muted", {}, `${n ? " · " : ""}${name} `),
     text,
@@ -126,7 +119,7 @@ function tableRow(row, filter) {
     "tr",
     { onclick: (event) => event.target.closest("a") || (location.hash = href) },
     h("td", {}, thumb(row)),
-    h("td", {}, h("div.row", {}, h("a.clip", { href }, h("strong", {}, label)), row.grown && chip("grown"))),
+    h("td", {}, h("div.row", {}, h("a.clip", { href }, h("strong", {}, named(row))), row.grown && chip("grown"))),
     h("td", {}, station, h("p.clip.muted.small", {}, frame.tag ?? frame.source?.split("/").pop())),
     h("td", { "data-column": "measures" }, measures),
     h("td", {}, finding.score.toFixed(2)),

@@ -1,6 +1,7 @@
-import { h } from "./dom.js";
+import { h, put } from "./dom.js";
 import { button, dialog, facts } from "./widgets.js";
 
+const MOST_OFFERED = 20;
 const KEYS = [
   ["Confirm, reject, relabel", "C X L"],
   ["Confirm all in the frame", "A"],
@@ -22,35 +23,38 @@ export const showKeys = () =>
 
 /** A known label by its number, or any that is typed. Null if the person gives up. */
 export function askLabel(title, labels) {
-  const known = [...new Set(labels)].slice(0, 9);
+  const known = [...new Set(labels)];
   return dialog(title, (answer) => {
-    const onkeydown = (event) => {
-      const typed = event.target.value.trim();
-      const label = event.key === "Enter" ? typed : !typed && known[event.key - 1];
-      if (!label) return;
-      event.preventDefault();
-      answer(label);
+    const choices = h("div.row.wrap.choices");
+    // A number waits for Enter, since a label such as “3 mm crack” starts with one.
+    const meant = () => {
+      const typed = input.value.trim();
+      return known.includes(typed) ? typed : (/^\d+$/.test(typed) && known[typed - 1]) || typed;
+    };
+    const save = () => meant() && answer(meant());
+    const offer = () => {
+      const matches = known.filter((label) => label.toLowerCase().includes(meant().toLowerCase()));
+      const choice = (label) =>
+        button("", h("span.clip", {}, label), `${known.indexOf(label) + 1}`, () => answer(label));
+      put(choices, matches.slice(0, MOST_OFFERED).map(choice));
     };
     const input = h("input", {
       "aria-label": "Label",
-      placeholder: "Type a label",
+      placeholder: known.length ? "Type a label, or its number" : "Type a label",
       maxlength: 64,
       autocapitalize: "none",
-      onkeydown,
+      oninput: offer,
+      onkeydown: (event) => event.key === "Enter" && !event.isComposing && (event.preventDefault(), save()),
     });
+    offer();
     return [
       input,
-      known.length > 0 &&
-        h(
-          "div.row.wrap",
-          {},
-          known.map((label, n) => button("", label, `${n + 1}`, () => answer(label))),
-        ),
+      choices,
       h(
         "div.row",
         {},
         button(".end", "Cancel", "Esc", () => answer(null)),
-        button(".primary", "Save", "Enter", () => answer(input.value.trim() || null)),
+        button(".primary", "Save", "Enter", save),
       ),
     ];
   });

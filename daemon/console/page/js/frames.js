@@ -2,9 +2,10 @@ import { get, part, pictureUrl } from "./api.js";
 import { h } from "./dom.js";
 import { address, filterBar, pager } from "./filters.js";
 import { clock, whole } from "./format.js";
+import { starter } from "./queue.js";
 import { chip, empty, tone, wording } from "./widgets.js";
 
-export async function showFrames({ filter, mount }) {
+export async function showFrames({ filter, mount, signal }) {
   const { before, ...kept } = filter;
   const { frames, total, next } = await get("frames", { ...filter, limit: 36 });
   const filters = filterBar("frames", filter);
@@ -20,7 +21,14 @@ export async function showFrames({ filter, mount }) {
     h(
       "div.sheet",
       {},
-      h("header.row", {}, h("h1", {}, "Frames"), h("span.muted", {}, `${whole(total)} kept or reviewed`)),
+      h(
+        "header.row",
+        {},
+        h("h1", {}, "Frames"),
+        h("span.muted", {}, `${whole(total)} kept or reviewed`),
+        h("span.end"),
+        starter("frames", kept, signal),
+      ),
       h(
         "div.row.wrap",
         {},

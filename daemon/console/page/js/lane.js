@@ -4,7 +4,7 @@ import { get, poll } from "./api.js";
 import { h, onResize, put, rem, svg } from "./dom.js";
 import { counted, metres, ticks, whole, words } from "./format.js";
 import { gestures } from "./gestures.js";
-import { button, chip, complain, gist } from "./widgets.js";
+import { button, chip, complain, gist, named, tone } from "./widgets.js";
 
 const LEAST_SPAN_M = 0.5;
 const MOST_LISTED = 150;
@@ -90,13 +90,14 @@ function shapes(data, [low, high], width, height, move) {
   const digits = Math.max(0, -Math.floor(Math.log10(step)));
   const [most, bin] = [Math.max(...data.bins), (data.to_m - data.from_m) / data.bins.length];
 
-  const pin = ({ event, review }) => {
+  const pin = (defect) => {
+    const { event, review } = defect;
     const at = x(event.finding.measures.chainage_m);
     const head = rail - (rail - top) * (0.15 + 0.75 * Math.max(0, Math.min(event.finding.score, 1)));
     return svg(
       "a.pin",
-      { href: `#/defects/${event.seq}`, "data-tone": review === "unreviewed" ? "accent" : "bad" },
-      svg("title", {}, `${event.finding.label}, score ${event.finding.score.toFixed(2)}`),
+      { href: `#/defects/${event.seq}`, "data-tone": tone(review) },
+      svg("title", {}, `${named(defect)}, score ${event.finding.score.toFixed(2)}`),
       svg("line", { x1: at, x2: at, y1: rail, y2: head }),
       svg("circle", { cx: at, cy: head, r: 0.3 * unit }),
     );
@@ -149,16 +150,17 @@ function ledger(title, count, rows, none) {
 }
 
 function defectList(defects, total) {
-  const row = ({ event: { seq, finding }, review }) => {
+  const row = (defect) => {
+    const { seq, finding } = defect.event;
     const [place, size] = gist(finding.measures, 2);
     return h(
       "a.row",
       { href: `#/defects/${seq}` },
       h("span.place", {}, place.text),
-      h("strong.clip", {}, finding.label),
+      h("strong.clip", {}, named(defect)),
       size && h("span.muted.clip", {}, `${size.name.toLowerCase()} ${size.text}`),
       h("span.end"),
-      chip(review),
+      chip(defect.review),
     );
   };
   return ledger("Defects", total, defects?.map(row) ?? [], total ? "Zoom in to list them." : "None in view.");

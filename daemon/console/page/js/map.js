@@ -15,6 +15,7 @@ export function showMap({ filter, mount, signal }) {
     {},
     h("span.dot", { "data-tone": "accent" }, "Defect to review"),
     h("span.dot", { "data-tone": "bad" }, "Confirmed"),
+    h("span.dot", { "data-tone": "marked" }, "Relabelled"),
     h("span.surveyed", {}, "Inspected"),
     h("span", { "data-tone": "warn" }, "Not inspected"),
     h("span.unknown", {}, "No record"),

@@ -2,7 +2,7 @@
 
 import { rem } from "./dom.js";
 
-const MOST_CAPTIONS = 12; // more would hide the picture
+export const MOST_CAPTIONS = 12; // more would hide the picture
 const style = getComputedStyle(document.documentElement);
 const colour = (tone) => style.getPropertyValue(tone === "plain" ? "--muted" : `--${tone}`);
 
@@ -23,7 +23,7 @@ export function fit(canvas, [x, y, width, height]) {
   };
 }
 
-/** Each of `marks` is {box, tone, caption}, and may be `selected`, `dashed` or `filled`. */
+/** Each of `marks` is {box, tone, caption}, and may be `selected`, `faint`, `dashed` or `filled`. */
 export function paint(canvas, image, size, view, marks) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   canvas.width = Math.round(width * devicePixelRatio);
@@ -37,16 +37,15 @@ export function paint(canvas, image, size, view, marks) {
 
   const unit = rem();
   const captions = [];
-  const isFaint = (mark) => mark.tone === "plain" && !mark.selected;
-  for (const mark of [...marks].sort((a, b) => isFaint(b) - isFaint(a))) {
+  for (const mark of [...marks].sort((a, b) => Boolean(b.faint) - Boolean(a.faint))) {
     // The outline stands off the box, so that it does not hide the edge of a small defect.
     const off = mark.filled ? 0 : unit / 4;
     const [x, y, w, h] = mark.box.map((value) => value * view.scale);
     const at = [x + view.left - off, y + view.top - off, w + 2 * off, h + 2 * off];
     if (at[0] > width || at[1] > height || at[0] + at[2] < 0 || at[1] + at[3] < 0) continue;
     pen.strokeStyle = pen.fillStyle = colour(mark.tone);
-    pen.globalAlpha = mark.filled ? 0.22 : isFaint(mark) ? 0.6 : 1;
-    pen.lineWidth = unit / (mark.selected ? 5 : isFaint(mark) ? 16 : 8);
+    pen.globalAlpha = mark.filled ? 0.22 : mark.faint ? 0.6 : 1;
+    pen.lineWidth = unit / (mark.selected ? 5 : mark.faint ? 16 : 8);
     pen.setLineDash(mark.dashed ? [unit / 3, unit / 4] : []);
     pen.beginPath();
     pen.roundRect(...at, off);

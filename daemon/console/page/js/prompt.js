@@ -41,19 +41,24 @@ function question({ frame, items, item, decided, marking }, actions) {
       ],
     ];
   }
+  const unseen =
+    frame.verdict === "not_inspectable" &&
+    !items.some(({ decision }) => ["missed", "relabelled"].includes(decision)) &&
+    "It was not inspectable, so it is used for training only if something is marked.";
   if (frame.review === "complete") {
     return [
       "This frame is reviewed",
-      "It will be in the next export.",
+      unseen || "It will be in the next export.",
       [["Reopen", "U", actions.reopen], mark, ["Next", "Enter", actions.next, true]],
     ];
   }
   const harmless = items.filter((one) => one.decision === "unreviewed").length;
   return [
     "Was anything missed?",
-    harmless
-      ? `Saying no also confirms ${counted(harmless, "harmless finding")}.`
-      : "Only frames checked as a whole are used for training.",
+    unseen ||
+      (harmless
+        ? `Saying no also confirms ${counted(harmless, "harmless finding")}.`
+        : "Only frames checked as a whole are used for training."),
     [undo, mark, ["Nothing missed", "Enter", actions.complete, true]],
   ];
 }
@@ -63,7 +68,7 @@ export function prompt(state, actions) {
   const answers = offers.filter(Boolean);
   return {
     content: [
-      h("p", { role: "status" }, h("strong.clip", {}, title), h("span.muted.small", {}, hint)),
+      h("p", { role: "status" }, h("strong", {}, title), h("span.muted.small", {}, hint)),
       h(
         "div.row.wrap",
         {},

@@ -5,6 +5,7 @@ import { h, onKeys, put } from "./dom.js";
 import { askLabel, showKeys } from "./dialogs.js";
 import { moment } from "./format.js";
 import { readCounts } from "./line.js";
+import { MOST_CAPTIONS } from "./paint.js";
 import { panel } from "./panel.js";
 import { prompt } from "./prompt.js";
 import { queue } from "./queue.js";
@@ -33,13 +34,16 @@ function itemsOf({ findings, calls, defects }) {
   }));
 }
 
-function markOf({ box, label, decision, finding }, selected) {
+/** What is asked about stands out: the chosen box or, in the whole frame, each that the answer confirms. */
+function markOf(one, item, few) {
+  const { box, label, decision, finding } = one;
   const plain = decision === "rejected" || (finding && !finding.fails && decision !== "relabelled");
   return {
     box,
-    selected,
+    selected: one === item,
+    faint: Boolean(item) && one !== item,
     tone: plain ? "plain" : tone(decision),
-    caption: (selected || !plain) && label,
+    caption: (item ? one === item : !plain || (few && decision !== "rejected")) && label,
     dashed: decision === "rejected",
   };
 }
@@ -56,19 +60,20 @@ export async function showReview({ page, id, filter, mount, signal }) {
   const [header, asking, side] = [h("header.row"), h("div.row.wrap.prompt"), h("aside.card.panel")];
   const histories = new Map(found.event ? [[found.event.seq, found.history]] : []);
   let items = itemsOf(frame);
-  let item = items.find((one) => (found.event ? one.key === `${found.event.finding.box}` : one.open));
-  let decided, busy;
+  let item, decided, busy;
 
   /** One thing at a time, and none once the page is left: no key may judge a frame that was not seen. */
   const once = (action) => async (event) => {
     if (busy || event?.repeat) return;
     busy = true;
-    busy = Boolean(await action().catch(complain));
+    busy = Boolean(await action(event).catch(complain));
   };
 
+  /** With none chosen, an open finding is next: the whole frame is asked about only when none is left. */
   function choose(chosen) {
-    item = chosen;
-    viewer?.look(item?.box);
+    chosen = item = chosen ?? items.find((one) => one.open);
+    if (item) viewer?.look(item.box);
+    else viewer?.reset();
     render();
     if (item?.seq && !histories.has(item.seq)) {
       get(`defects/${item.seq}`).then(
@@ -118,9 +123,12 @@ export async function showReview({ page, id, filter, mount, signal }) {
       ),
     ),
     confirmRest: once(() => save({ others: "confirmed" }).then(() => choose(null))),
-    complete: once(() =>
-      save({ others: "confirmed", complete: true }).then(() => (choose(null), way.next())),
-    ),
+    complete: once(async (event) => {
+      if (event.detail > 1) return; // a double tap on Confirm, whose place this answer takes
+      await save({ others: "confirmed", complete: true });
+      choose(null);
+      return way.next();
+    }),
     reopen: once(() => save({ complete: false }).then(() => choose(null))),
     mark: mark(true),
     cancel: mark(false),
@@ -130,7 +138,7 @@ export async function showReview({ page, id, filter, mount, signal }) {
       await decide("missed", label, viewer.draft);
       actions.cancel();
     }),
-    whole: () => choose(items.find((one) => one.open) ?? null),
+    whole: () => choose(null),
     next: once(way.next),
     previous: once(way.previous),
   };
@@ -154,7 +162,7 @@ export async function showReview({ page, id, filter, mount, signal }) {
       { frame, items, item, history: histories.get(item?.seq), filter: found.event ? filter : {} },
       choose,
     );
-    viewer?.show(items.map((one) => markOf(one, one === item)));
+    viewer?.show(items.map((one) => markOf(one, item, items.length <= MOST_CAPTIONS)));
     put(
       header,
       h("a.button.square", { href: way.list, "aria-label": "Back to the list" }, "‹"),
@@ -170,7 +178,7 @@ export async function showReview({ page, id, filter, mount, signal }) {
 
   const gone = empty("No picture", "The evidence of this defect was pruned, or could not be written.");
   mount(h("div.desk", {}, header, h("section.card.stage", {}, viewer?.element ?? gone, asking), side));
-  choose(item);
+  choose(items.find((one) => one.key === `${found.event?.finding.box}`));
   onKeys(signal, () => ({
     j: actions.next,
     k: actions.previous,

@@ -37,6 +37,7 @@ export function stationCard(name, signal) {
       ...findings.map((one, n) => ({
         box: tall(one.box),
         tone: one.fails ? "bad" : "plain",
+        faint: !one.fails,
         caption: named(one, n) && one.label,
       })),
     ]);

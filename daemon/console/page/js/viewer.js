@@ -72,6 +72,13 @@ export class Viewer {
     this.#pan(0, 0);
   }
 
+  /** The frame itself, whole and with its boxes. */
+  reset() {
+    [this.#image, this.#bare] = [this.#picture, false];
+    this.#offerLayers(this.#frame.shown ?? "");
+    this.look();
+  }
+
   zoom(factor, [x, y] = this.#centre()) {
     const { scale, left, top } = this.#view;
     const least = fit(this.#canvas, [0, 0, ...this.#frame.size]).scale;

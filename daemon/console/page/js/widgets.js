@@ -72,6 +72,10 @@ export function select(name, choices, chosen, choose) {
   return h("select", { "aria-label": name, onchange: (event) => choose(event.target.value) }, options);
 }
 
+/** A defect's label, and what it was changed to in review. */
+export const named = ({ event: { finding }, review, review_label }) =>
+  review === "relabelled" ? `${finding.label} → ${review_label}` : finding.label;
+
 export function thumb({ event, frame_name }) {
   const src = frame_name && thumbnailUrl(frame_name, event.finding.box);
   return h("span.thumb", {}, src && h("img", { src, alt: "", loading: "lazy" }));

@@ -1,10 +1,11 @@
 import csv
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.daemon.console.plant import OTHER, finding, opened
+from tests.daemon.console.plant import NEW, OTHER, finding, opened
 from tests.daemon.console.served import Served
 from tests.daemon.running import station
 
@@ -43,7 +44,7 @@ def test_an_operator_watches_keeps_a_frame_and_marks_what_was_missed(tmp_path, v
         page.mouse.move(left + 120 * scale, area["y"] + 140 * scale, steps=3)
         page.mouse.up()
         expect(page.get_by_label("Label")).to_be_focused()
-        page.keyboard.press("3")
+        page.keyboard.type("3\n")
         asks(page, "Was anything missed?")
         page.keyboard.press("Enter")
         asks(page, "This frame is reviewed")
@@ -137,6 +138,36 @@ def test_defects_are_reviewed_by_keyboard_filtered_and_exported(tmp_path, visit)
             page.get_by_role("link", name="Export CSV").click()
         with download.value.path().open(encoding="utf-8-sig") as file:
             assert [row["label"] for row in csv.DictReader(file)] == [MARKUP]
+        page.close()
+
+
+def test_no_slip_of_the_hand_decides_what_was_not_asked(tmp_path, visit):
+    with opened(tmp_path / "state") as plant:
+        plant.kept(
+            finding(), finding(NEW, "dirt", fails=False), images={"plot": lambda: np.zeros((9, 9), np.uint8)}
+        )
+    with Served(tmp_path, WAITING) as daemon:
+        page = visit(daemon, "frames")
+        expect(page.locator(".tile")).to_be_visible()
+        page.keyboard.press("r")
+        asks(page, "Found “spot”. Is that right?")
+        page.keyboard.type("m\n")
+        page.get_by_label("Label").press_sequentially("1 mm crack\n")
+        expect(page.locator(".boxes")).to_contain_text("1 mm crack")
+        page.keyboard.press("u")
+        expect(page.locator(".boxes li")).to_have_count(2)
+        asks(page, "Found “spot”. Is that right?")
+
+        page.get_by_role("button", name="Plot").click()
+        page.get_by_role("button", name="Confirm").hover()
+        for count in (1, 2):
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            asks(page, "Was anything missed?")
+        expect(page.get_by_role("button", name="Frame", exact=True)).to_have_attribute("aria-pressed", "true")
+        page.keyboard.press("u")
+        asks(page, "Found “spot”. Is that right?")
+        assert daemon.api("frames")["frames"][0]["calls"] == []
         page.close()
 
 
