@@ -23,7 +23,7 @@ from inspectd.pipelines.components import ComponentsSettings, boxes
 from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.judgement import judge
 from inspectd.pipelines.components.golden.planes import corners, moved
-from inspectd.pipelines.components.golden.teaching import taught
+from inspectd.pipelines.components.golden.teaching import checked, taught
 from inspectd.pipelines.components.inspection import Components, listed_parts
 
 SETTINGS = ComponentsSettings()
@@ -102,7 +102,7 @@ def repeated(shots, lister, rounds, rng, count):
         for first in firsts:
             order = [first, *rng.permutation([n for n in range(len(own)) if n != first])]
             reference = taught({str(n): own[n][0] for n in order[:count]}, lister(*own[first][:2]))
-            board = Board(reference, SETTINGS.tolerances)
+            board = Board(checked(reference, SETTINGS.tolerances)[0], SETTINGS.tolerances)
             for photo, parts, _ in (own[n] for n in order[count:]):
                 score.add(judge(board, photo))
                 image, faults = Planter(photo, parts, rng).faulty([str(rng.choice(list(FAULTS)[:6]))])

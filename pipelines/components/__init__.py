@@ -10,7 +10,7 @@ from inspectd.frame import Frame
 from inspectd.pipeline import Pipeline
 from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.golden.reference import Reference, read
-from inspectd.pipelines.components.golden.teaching import disagreements, taught
+from inspectd.pipelines.components.golden.teaching import checked, taught
 from inspectd.pipelines.components.inspection import Components, listed_parts, photos_of
 from inspectd.pipelines.components.parts import PartSettings
 
@@ -39,7 +39,7 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
         """A reference from frames of good boards, and warnings of where they differ."""
         photos = photos_of(frames)
         reference = taught(photos, listed_parts(self.part_finder(), next(iter(photos.values()))))
-        return reference, disagreements(reference, self.tolerances)
+        return checked(reference, self.tolerances)
 
     def load(self) -> Pipeline:
         board = Board(read(self.reference), self.tolerances) if self.reference else None

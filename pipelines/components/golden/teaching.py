@@ -36,20 +36,28 @@ def taught(photos: Mapping[str, Pixels], listed: Sequence[Finding]) -> Reference
     return Reference(name=first, photos=dict(photos), outline=outline, parts=parts)
 
 
-def disagreements(reference: Reference, tolerances: Tolerances) -> list[str]:
-    """Where a later photo would fail against the first alone. Raises if the reference would not load."""
+def checked(reference: Reference, tolerances: Tolerances) -> tuple[Reference, list[str]]:
+    """Without the photos in which the first one's board is not found, and warnings about all that differ."""
     (first, photo), *others = reference.photos.items()
-    board, notes = Board(replace(reference, photos={first: photo}), tolerances), []
-    if others:
-        Board(reference, tolerances)
+    board = Board(replace(reference, photos={first: photo}), tolerances)
+    kept, notes = {first: photo}, []
     for name, other in others:
         inspection = judge(board, other)
+        if inspection.reason in ("no_board", "other_board", "too_small"):
+            notes.append(f"{name} is left out: the board of {first} was not found in it")
+            continue
+        kept[name] = other
         if inspection.reason == "out_of_frame":
             notes.append(f"{name} shows only part of the board, so frames that look like it cannot pass")
+        elif inspection.reason:
+            notes.append(f"{name} is unlike {first} ({inspection.reason}); make sure that it is a good board")
         for fault in inspection.findings:
             where = fault.measures["part"] or f"x {fault.box[0]}, y {fault.box[1]}"
             notes.append(f"{name} differs from {first} at {where} ({fault.label}), which is now allowed")
-    return notes
+    reference = replace(reference, photos=kept)
+    if len(kept) > 1:
+        Board(reference, tolerances)  # raises if a station could not load it
+    return reference, notes
 
 
 def save(reference: Reference, path: Path) -> Path:

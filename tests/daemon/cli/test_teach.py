@@ -61,6 +61,12 @@ def test_a_bad_board_among_the_good_ones_is_pointed_out(tmp_path):
     )
 
 
+def test_a_photo_of_another_board_is_left_out_with_a_warning(tmp_path):
+    photos = saved(tmp_path / "photos", [drawn(), drawn(design=1)])
+    assert "photo 2 (1.png) is left out" in run("teach", photos, "--out", tmp_path / "b.toml").stderr
+    assert 'photos = ["b.1.png"]' in (tmp_path / "b.toml").read_text()
+
+
 def test_an_edited_reference_is_replaced_only_by_force(tmp_path):
     photos, out = saved(tmp_path / "photos", [drawn()]), tmp_path / "board.toml"
     out.write_text("# edited")
@@ -74,7 +80,6 @@ def test_an_edited_reference_is_replaced_only_by_force(tmp_path):
 @pytest.mark.parametrize(
     ("images", "message"),
     [
-        (lambda: [drawn(), drawn(design=1)], r"photo 2 \(1.png\) does not show the board of photo 1"),
         (lambda: [np.full((300, 400), 90, np.uint8)], "shows no board"),
         (lambda: [np.zeros((64, 64), np.uint8)] * 13, "at most 12 photos"),
     ],
