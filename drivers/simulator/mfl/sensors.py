@@ -38,7 +38,7 @@ def as_sensed(rng: np.random.Generator, field: Pixels) -> Pixels:
     noise: Pixels = rng.standard_normal(field.shape, np.float32)
     if rng.random() < 0.3:
         noise = cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.4, 1.2), sigmaY=rng.uniform(0.1, 0.8))
-        noise /= noise.std()
+        noise = noise / noise.std()
     signal += noise * np.exp(rng.normal(0, rng.uniform(0, 0.25), (sensors, 1)))
     if rng.random() < 0.5:  # drift
         signal += spread(rng, 0.2, 2) * ripple(rng, field.shape, 0, spread(rng, 10, 80))
