@@ -38,7 +38,7 @@ def export(
         assume_complete=assume_complete,
     )
     labels = ", ".join(f"{count} {label}" for label, count in done.labels.most_common())
-    typer.echo(f"Wrote a {done.pipeline} data set to {folder}")
+    typer.echo(f"Wrote a data set for {done.pipeline} to {folder}")
     typer.echo(f"  frames    {done.splits.total()}, of which {done.clean} have nothing on them")
     typer.echo(f"  boxes     {labels or 'none'}")
     typer.echo(f"  groups    {done.groups}")

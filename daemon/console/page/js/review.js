@@ -41,7 +41,7 @@ function markOf(one, item, few) {
   return {
     box,
     selected: one === item,
-    faint: Boolean(item) && one !== item,
+    faint: plain && Boolean(item) && one !== item,
     tone: plain ? "plain" : tone(decision),
     caption: (item ? one === item : !plain || (few && decision !== "rejected")) && label,
     dashed: decision === "rejected",
