@@ -19,7 +19,9 @@ def figures_of(report: Report) -> Figures:
 def proposal(recall: float, chosen_by: Report, score: Callable[[float], Report]) -> Figures:
     """The highest threshold that gives `recall` in one report, and what `score` then measures with it."""
     if chosen_by.curve is None:
-        raise DatasetError("--recall: the part that is to choose the threshold has no defect")
+        raise DatasetError(
+            "--recall: the part that is to choose the threshold has no defect, or the evaluator has no curve"
+        )
     threshold = chosen_by.curve.threshold_for(recall)
     if threshold is None:
         return {"threshold": None, "highest_recall": round(float(chosen_by.curve.recall.max(initial=0)), 4)}

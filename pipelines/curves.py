@@ -48,8 +48,10 @@ class Curve:
     def threshold_for(self, recall: float) -> float | None:
         """Of the thresholds that reach this recall, the highest. None if none does."""
         reached = self.thresholds[self.recall >= recall]
-        # Scores are reported to four places, and one that was rounded up must still reach it.
-        return round(float(reached[0]) - 1e-4, 4) if len(reached) else None
+        if not len(reached):
+            return None
+        # Scores are reported to four places or figures, and one that was rounded up must still reach it.
+        return float(f"{reached[0] - min(1e-4, reached[0] / 100):.7g}")
 
 
 def at_least(hits: int, trials: int) -> float | None:

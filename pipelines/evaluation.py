@@ -57,10 +57,11 @@ class Evaluator:
     faintest: float = FAINTEST
 
     def evaluate(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Figures:
+        """A subclass that has figures and no curve overrides this, and any other overrides `report`."""
         return self.report(settings, samples).figures
 
     def report(self, settings: PipelineSettings, samples: Iterable[Sample]) -> Report:
-        """What `inspectd evaluate` calls, and a subclass overrides. `samples` can be iterated only once."""
+        """The figures, with their curve and plots. `samples` can be iterated only once."""
         pipeline = eager = settings.load()
         if isinstance(settings, ModelSettings):
             faintest = min(self.faintest, settings.threshold or 1)

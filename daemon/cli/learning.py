@@ -117,7 +117,10 @@ def evaluate(
     )
 
     def score(settings: PipelineSettings, part: Sequence[dataset.Sample] = samples) -> Report:
-        return evaluator.report(settings, _progress(part, "Evaluating", len(part)))
+        shown = _progress(part, "Evaluating", len(part))
+        if type(evaluator).evaluate is not Evaluator.evaluate:
+            return Report(figures=evaluator.evaluate(settings, shown))
+        return evaluator.report(settings, shown)
 
     reports = [score(settings) for settings in (new, *old)]
     columns = [{"split": split, **comparison.figures_of(report)} for report in reports]
@@ -140,7 +143,7 @@ def evaluate(
             texts.append(FLATTERED)
     if plots:
         drawn = comparison.draw(reports, proposed, f"{folder.resolve().name}, {split}", plots)
-        texts.append("\n".join(f"Drew {path}" for path in drawn) or "There is no defect, so nothing to draw.")
+        texts.append("\n".join(f"Drew {path}" for path in drawn) or "There is no curve to draw.")
     typer.echo(json.dumps(shown) if as_json else "\n\n".join(texts))
 
 

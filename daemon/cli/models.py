@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from inspectd.pipelines.training.loop import TrainingSettings
 
 SHIPPED = "shipped"
+USERS_OWN = "onnx"
 
 
 def training(pipeline: str, keys: dict[str, Any], start: str | None, station: str | None) -> TrainingSettings:
@@ -52,12 +53,16 @@ def compared(
     def setup(keys: Mapping[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in keys.items() if key not in ("model", "threshold")}
 
-    return [plugins.pipeline_settings(t, where="") for t in (setup(old) | keys | own, setup(keys) | old)]
+    # A model that was trained elsewhere has no threshold of its own, unless a station gives it one.
+    shared = keys if pipeline == USERS_OWN and not against.endswith(".toml") else setup(keys)
+    return [plugins.pipeline_settings(t, where="") for t in (setup(old) | keys | own, shared | old)]
 
 
 def _meant(pipeline: str, source: str, station: str | None) -> dict[str, Any]:
     """The `pipeline` table that runs that model. It has no `model` key for the shipped one."""
     path = Path(source).expanduser().absolute()
+    if source == SHIPPED and pipeline == USERS_OWN:
+        raise ModelError(f"no model ships for `{pipeline}`; name an ONNX file or a configuration file")
     if source != SHIPPED and not path.is_file():
         raise ModelError(f"{source}: expected an ONNX file, a configuration file, or `{SHIPPED}`")
     if path.suffix == ".toml":

@@ -31,8 +31,14 @@ def table(assignments: list[str] | None, **options: object) -> dict[str, Any]:
             inner = inner.setdefault(parent, {})
             if not isinstance(inner, dict):
                 raise SettingsError(f"--set {assignment}: `{parent}` is not a table")
-        try:
-            inner[leaf] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            inner[leaf] = text.strip()
+        inner[leaf] = _value(text.strip())
     return root
+
+
+def _value(text: str) -> object:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if text.startswith("[") and text.endswith("]"):  # A shell takes the quotes out of ["good","bad"].
+            return [_value(item.strip()) for item in text[1:-1].split(",") if item.strip()]
+        return text

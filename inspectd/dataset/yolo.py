@@ -22,6 +22,8 @@ def is_labelled(path: Path) -> bool:
     if path.is_file():
         return path.suffix.lower() in DESCRIPTIONS
     files = list(visible_files(path))
+    if any(file.name.lower() in (*CLASS_LISTS, "data.yaml") for file in files):
+        return True
     texts = {file.stem for file in files if file.suffix.lower() == ".txt"}
     return any(file.stem in texts for file in files if file.suffix.lower() in IMAGES)
 
@@ -31,7 +33,10 @@ def read(path: Path) -> list[Sample]:
     layout = Layout(path)
     labels = _label_files(layout.root, layout.files)
     if not any(labels.values()):
-        raise DatasetError(f"{path}: found no images with label files in or below {layout.root}")
+        raise DatasetError(
+            f"{path}: found no images with label files in or below {layout.root}; "
+            "a labelling tool may leave the images out of its export unless it is asked for them"
+        )
     names, splits = layout.names(), layout.splits(list(labels))
     with_keypoints = "kpt_shape" in layout.keys
     return [
@@ -96,7 +101,10 @@ def _label(where: str, kind: str, names: Mapping[str, str]) -> str:
     if names:
         raise DatasetError(f"{where}: expected one of the class numbers {', '.join(names)}, got `{kind}`")
     if kind != "0":
-        raise DatasetError(f"{where}: class `{kind}` has no name; add a classes.txt, with a name a line")
+        raise DatasetError(
+            f"{where}: class `{kind}` has no name; add a classes.txt, with a name a line, "
+            "or name the folder that holds data.yaml"
+        )
     return "defect"
 
 

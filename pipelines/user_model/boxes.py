@@ -109,7 +109,12 @@ class Boxes(Reader):
             rows = np.arange(len(table))
         high = chances.max(1) >= threshold
         rows, chances = rows[high], chances[high]
-        kinds = table[rows, 5] if self._layout == "end-to-end" else chances.argmax(1)
+        if self._layout != "end-to-end":
+            # A defect that reaches the threshold is not hidden by a harmless label that scores higher.
+            is_defect = (chances >= threshold) & np.isin(range(len(self.labels)), self.failing)
+            kinds = (chances + is_defect).argmax(1)
+            return rows, chances[np.arange(len(rows)), kinds], kinds
+        kinds = table[rows, 5]
         if not np.isin(kinds, range(len(self.labels))).all():
             raise ModelError(f"it gave the class {kinds.max():g}, but `labels` names only {len(self.labels)}")
-        return rows, chances.max(1), kinds.astype(int)
+        return rows, chances[:, 0], kinds.astype(int)

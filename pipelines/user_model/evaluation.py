@@ -1,4 +1,4 @@
-"""Scores a user's model. It runs once on each frame, and its output is read at each threshold."""
+"""Scores a user's model. One output of each frame is read at every threshold."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,9 @@ from inspectd.pipelines.user_model.inspection import UserModel
 
 RUNGS = 25
 """A map's regions merge as the threshold falls, so its curve is measured at this many thresholds."""
+SMALLEST = 1e-30
+BELOW_PEAK = 0.998
+"""A peak's score is rounded, and may be above the peak itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +27,18 @@ class UserModelEvaluator(Evaluator):
         assert isinstance(settings, OnnxSettings)
         model = settings.load()
         plain = Evaluator(harmless=frozenset(label.lower() for label in settings.harmless))
-        thresholds = [model.threshold, *_ladder(model)]
+        if model.settings.task == "anomaly":
+            samples, ladder = _ladder_of_peaks(model, samples)
+        elif model.settings.task == "segmentation":
+            ladder = np.linspace(0.98, 0.02, RUNGS).round(2).tolist()
+        else:  # A finding does not depend on the threshold, so a faint one gives them all.
+            ladder = [min(FAINTEST, model.threshold)]
+        thresholds = [model.threshold, *ladder]
         outcomes, *rungs = zip(*(_outcomes(model, plain, s, thresholds) for s in samples), strict=True)
         figures = {"model": model.model, **plain.figures(outcomes)}
-        if len(rungs) > 1:
+        if model.settings.task in ("anomaly", "segmentation"):
             scored = [plain.figures(rung) for rung in rungs]
-            points = [(t, f["recall"], f["precision"]) for t, f in zip(thresholds[1:], scored, strict=True)]
+            points = [(t, f["recall"], f["precision"]) for t, f in zip(ladder, scored, strict=True)]
             known = [point for point in points if None not in point]
             return Report(figures=figures, curve=Curve(*np.array(known, float).T) if known else None)
         curve = plain.curve(rungs[0])
@@ -49,15 +58,13 @@ class UserModelEvaluator(Evaluator):
         return Report(figures=figures | agreement(counts, labels), curve=curve, plots=drawn)
 
 
-def _ladder(model: UserModel) -> list[float]:
-    """Falling thresholds. Where a finding does not depend on the threshold, a faint one gives them all."""
-    if model.settings.task == "anomaly":
-        rungs = model.threshold * np.geomspace(4, 0.25, RUNGS)
-    elif model.settings.task == "segmentation":
-        rungs = np.linspace(0.98, 0.02, RUNGS)
-    else:
-        return [min(FAINTEST, model.threshold)]
-    return [float(f"{rung:.4g}") for rung in rungs]
+def _ladder_of_peaks(model: UserModel, samples: Iterable[Sample]) -> tuple[list[Sample], list[float]]:
+    """The samples again, and falling thresholds on the maps' own scale, which the user may not know yet."""
+    ranks = [(sample, _outcomes(model, Evaluator(), sample, [SMALLEST])[0].rank) for sample in samples]
+    peaks = [rank for _, rank in ranks if rank] or [model.threshold]
+    shares = np.linspace(0, 1, RUNGS)
+    rungs = np.r_[np.quantile(peaks, shares, method="lower"), max(peaks) * shares[1:]] * BELOW_PEAK
+    return [sample for sample, _ in ranks], sorted({float(f"{rung:.4g}") for rung in rungs}, reverse=True)
 
 
 def _outcomes(

@@ -119,6 +119,9 @@ def _completed(settings: OnnxSettings, known: Mapping[str, Any]) -> OnnxSettings
     task, labels = settings.task or known["task"], settings.labels or known.get("labels") or ("defect",)
     if task is None:
         raise ModelError(f"`task` is required; {choices('', READERS)}")
+    # With one label too many, a yolov5 table would fit as yolov8, and its objectness be read as a class.
+    if len(named := known.get("labels") or labels) != len(labels):
+        raise ModelError(f"`labels` has {len(labels)}, but the file names {len(named)}: {', '.join(named)}")
     for label in settings.harmless:
         if label not in labels:
             raise ModelError(f"the harmless `{label}` is not among the `labels`; {choices(label, labels)}")

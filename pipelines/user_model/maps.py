@@ -98,7 +98,7 @@ class Segmentation(Reader):
             corners = (stats[n, :4].reshape(2, 2).cumsum(0) + origin) * cell
             finding = Finding(
                 label=self.labels[self.failing[peaks[1:, n].argmax()]],
-                score=round(float(peaks[0, n]), 4),
+                score=float(f"{peaks[0, n]:.4g}"),  # An anomaly map may run in millionths.
                 box=placement.box(corners),
                 measures={"area_px": max(round(float(areas[n])), 1)},
             )

@@ -156,3 +156,11 @@ def test_augmented_copies_of_one_image_are_one_group(tmp_path):
 def test_a_mistake_is_named(tmp_path, files, message):
     with pytest.raises(DatasetError, match=message):
         read(tmp_path, {"classes.txt": CLASSES, "a.png": None, "a.txt": LINE} | files)
+
+
+@pytest.mark.parametrize(
+    ("names", "text"), [("classes.txt", CLASSES), ("obj.names", CLASSES), ("data.yaml", YAML)]
+)
+def test_an_export_without_its_images_says_so(tmp_path, names, text):
+    with pytest.raises(DatasetError, match="may leave the images out"):
+        read(tmp_path, {names: text, "labels/a.txt": LINE})

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from inspectd import dataset
+from inspectd import dataset, plugins
 from inspectd.daemon.cli import models
 from inspectd.daemon.cli.learning import evaluate
 from inspectd.dataset import Truth
 from inspectd.errors import InspectdError
+from inspectd.pipelines.evaluation import Evaluator
 from tests.daemon.running import Daemon, station, until
-from tests.pipelines.user_model.models import brightness, constant, echo, frame
+from tests.pipelines.user_model.models import brightness, constant, echo, frame, written
 
 CLASSIFIER = ["task=classifier", "device=cpu"]
 TEST = [(0.8, True), (0.6, True), (0.4, True), (0.2, True), (0.32, False), (0.12, False)]
@@ -87,6 +88,41 @@ def test_a_maps_curve_is_measured_at_each_threshold(tmp_path, scored):
     assert (figures["recall"], figures["average_precision"], figures["proposal"]["recall"]) == (0.5, 1, 1)
 
 
+@pytest.mark.parametrize("scale", [2e-5, 40])
+def test_an_anomaly_map_of_any_scale_gets_a_threshold_from_any_guess(tmp_path, scored, scale):
+    examples = []
+    for level, bad in [(250, True), (204, True), (200, False)]:
+        pixels = np.full((16, 16), 150, np.uint8)
+        pixels[2:5, 2:5] = level
+        examples.append((frame(pixels), [Truth("pit", (2, 2, 3, 3))] * bad, "test"))
+    dataset.write(tmp_path / "set", examples)
+    graph = "(float[1,1,16,16] x) => (float[1,1,16,16] y) { y = Mul(x, w) }"
+    model = written(tmp_path, graph, w=np.float32([scale]))
+    figures = scored(tmp_path / "set", model=model, recall=1, assignments=["task=anomaly", "threshold=1"])
+    assert (figures["auc"], figures["proposal"]["recall"], figures["proposal"]["precision"]) == (1, 1, 1)
+    assert figures["proposal"]["threshold"] == pytest.approx(0.8 * scale, rel=0.015)
+
+
+def test_two_files_of_a_users_own_share_the_threshold_that_is_set(tmp_path, scored):
+    folder, model = lit(tmp_path, test=TEST), brightness(tmp_path)
+    new = scored(folder, model=model, against=str(model), assignments=[*CLASSIFIER, "threshold=0.35"])
+    assert new["recall"] == new["against"]["recall"] == 0.75
+    with pytest.raises(InspectdError, match="no model ships for `onnx`"):
+        scored(folder, model=model, against="shipped")
+
+
+def test_an_evaluator_with_figures_alone_overrides_evaluate(tmp_path, scored, monkeypatch):
+    class Own(Evaluator):
+        def evaluate(self, settings, samples):
+            return {"counted": super().evaluate(settings, samples)["frames"]}
+
+    find = plugins.find
+    monkeypatch.setattr(
+        plugins, "find", lambda group, name: Own() if group == "evaluators" else find(group, name)
+    )
+    assert scored(lit(tmp_path, test=TEST), model=brightness(tmp_path)) == {"split": "test", "counted": 6}
+
+
 def test_only_plots_need_matplotlib(tmp_path, scored, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     folder, model = lit(tmp_path, test=TEST), brightness(tmp_path)
@@ -96,18 +132,18 @@ def test_only_plots_need_matplotlib(tmp_path, scored, monkeypatch):
 
 
 def test_a_reload_swaps_the_model_in_and_events_name_its_hash(tmp_path):
-    def written(score):
+    def saved(score):
         return f"own@{hashlib.sha256(constant(tmp_path, [[score]]).read_bytes()).hexdigest()[:12]}"
 
     def running():
         return models.compared("onnx", {}, tmp_path / "own.onnx", str(daemon.config), None)[1].load().model
 
-    old = written(0.1)
+    old = saved(0.1)
     line = station({"fps": 20}, {"type": "onnx", "model": "own.onnx", "task": "classifier"})
     with Daemon(tmp_path, {"line": line}) as daemon:
         daemon.await_events("result")
         assert running() == old
-        new = written(0.9)
+        new = saved(0.9)
         with pytest.raises(InspectdError, match=f"line runs {old}, but .* now gives it {new}"):
             running()
         daemon.signal(signal.SIGHUP)

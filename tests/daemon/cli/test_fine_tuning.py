@@ -44,6 +44,11 @@ def test_fine_tuning_has_its_own_defaults_which_set_overrides():
     assert tuned.rehearse and tuned.learning_rate < afresh.learning_rate
 
 
+def test_a_list_of_words_needs_no_quotes():
+    for text in ('["good", "deep pit"]', "[good,deep pit]", "[ good, deep pit, ]"):
+        assert table([f"labels={text}"]) == {"labels": ["good", "deep pit"]}
+
+
 def test_a_model_that_cannot_be_meant_is_named(config):
     for pipeline, keys, start, station, message in [
         ("rail", {}, config, None, "stations differ; give --station, expected one of: left, right"),

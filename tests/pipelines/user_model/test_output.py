@@ -74,6 +74,18 @@ def test_objectness_scales_a_yolov5_score(tmp_path):
     assert seen(inspection) == [("defect", 0.4, (16, 28, 8, 4), True)]
 
 
+def test_a_harmless_label_does_not_hide_a_defect_in_the_same_box(tmp_path):
+    model = constant(tmp_path, [[[20, 30, 8, 4, 0.6, 0.1, 0.55], [40, 30, 8, 4, 0.6, 0.1, 0.2]]])
+    inspection = loaded(model, task="detector", **KINDS).inspect(blank())
+    assert seen(inspection) == [("pit", 0.55, (16, 28, 8, 4), True), ("good", 0.6, (36, 28, 8, 4), False)]
+
+
+def test_labels_must_be_as_many_as_the_file_names(tmp_path):
+    model = constant(tmp_path, np.zeros((1, 20, 7), "f"), metadata={"names": "{0: 'crack', 1: 'pit'}"})
+    with pytest.raises(ModelError, match="`labels` has 3, but the file names 2: crack, pit"):
+        loaded(model, task="detector", **KINDS)
+
+
 def test_an_ultralytics_export_needs_no_keys(tmp_path):
     metadata = {"task": "detect", "names": "{0: 'crack', 1: 'pit'}", "imgsz": "[64, 128]", "end2end": "True"}
     inspection = loaded(constant(tmp_path, ENDS[None], "float[N,3,H,W]", metadata)).inspect(blank(256, 128))
