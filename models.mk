@@ -1,6 +1,6 @@
 # Rebuilds the shipped weights. Each model's card in docs/ says how long it takes, and on which data.
 
-.PHONY: rail-model orbitcnn-model optics-models thermography-model
+.PHONY: rail-model orbitcnn-model optics-models thermography-model mfl-models
 
 SIMULATE := $(BIN)/inspectd simulate
 TRAIN := $(BIN)/inspectd train --set threads=1
@@ -34,3 +34,12 @@ thermography-model: install
 	$(SIMULATE) thermography build/$@/coupon --count 900 --seed 2 --set family=coupon
 	$(TRAIN) thermography build/$@/varied build/$@/harsh build/$@/coupon \
 		--out pipelines/thermography/thermography.onnx --set steps=11000 --set validation=0.08
+
+mfl-models: install
+	rm -rf build/$@
+	$(SIMULATE) mfl build/$@/windows --count 9000
+	$(TRAIN) mfl build/$@/windows --out pipelines/mfl/mfl-detector.onnx --set afresh=true --set rehearse=0 \
+		--set steps=12000 --set batch=12 --set learning_rate=0.005 --set validation=0.05
+	$(SIMULATE) mfl build/$@/tiles --count 3000 --seed 1
+	$(TRAIN) mfl build/$@/tiles --method entropy-cnn --out pipelines/mfl/mfl-entropy-cnn.onnx --set rehearse=0 \
+		--set steps=900 --set learning_rate=0.003

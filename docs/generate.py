@@ -120,7 +120,11 @@ def schema() -> str:
     )
     (event, *_), definitions = msgspec.json.schema_components(messages)
     for name in ("Result", "Defect", "Gap", "Uninspected", "Status", "Heartbeat", "Finding", "FrameRef"):
-        definitions[name]["required"] = list(definitions[name]["properties"])  # the daemon sends them all
+        # The daemon sends them all, but for a chunk's origin, and `model` in what an older journal replays.
+        optional = {"origin_px"} if name == "Result" else {"origin_px", "model"}
+        definitions[name]["required"] = [
+            key for key in definitions[name]["properties"] if key not in optional
+        ]
         for field in definitions[name]["properties"].values():
             field.pop("default", None)
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "An inspectd event"}
