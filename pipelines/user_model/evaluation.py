@@ -73,6 +73,8 @@ def _outcomes(
     frame, truths = sample.frame(), sample.truths
     if model.settings.task == "classifier" and truths:  # It does not say where, so a frame is one object.
         label = min((truth.label for truth in truths), key=plain.harmless.__contains__)
+        if len(failing := model.reader.failing) == 1 and label not in plain.harmless:
+            label = model.settings.labels[failing[0]].lower()  # Its one word for every kind of defect.
         truths = [Truth(label, (0, 0, frame.pixels.shape[1], frame.pixels.shape[0]))]
     output = model.output(frame)
     inspections = [

@@ -103,6 +103,13 @@ def test_an_anomaly_map_of_any_scale_gets_a_threshold_from_any_guess(tmp_path, s
     assert figures["proposal"]["threshold"] == pytest.approx(0.8 * scale, rel=0.015)
 
 
+def test_a_classifier_with_one_word_for_defects_is_right_on_any_kind(tmp_path, scored):
+    keys = [*CLASSIFIER, "labels=[NG]", "threshold=0.3"]
+    assert (
+        scored(lit(tmp_path, test=VALIDATION), model=brightness(tmp_path), assignments=keys)["accuracy"] == 1
+    )
+
+
 def test_two_files_of_a_users_own_share_the_threshold_that_is_set(tmp_path, scored):
     folder, model = lit(tmp_path, test=TEST), brightness(tmp_path)
     new = scored(folder, model=model, against=str(model), assignments=[*CLASSIFIER, "threshold=0.35"])
