@@ -13,7 +13,7 @@ from inspectd.pipeline import PipelineSettings
 from inspectd.pipelines import plots
 from inspectd.pipelines.components.boxes import corners, overlaps
 from inspectd.pipelines.components.colour import colours
-from inspectd.pipelines.components.labels import FIVE, NOT_PARTS, UNKNOWN
+from inspectd.pipelines.components.labels import FIVE, NOT_PARTS, UNNAMED
 from inspectd.pipelines.components.parts import PartFinder, PartSettings, cut_out
 from inspectd.pipelines.curves import Curve
 from inspectd.pipelines.evaluation import FAINTEST, Evaluator, Figures, Report, share
@@ -35,15 +35,16 @@ class Tally:
         """One board, with its strongest finding first. A second finding on a part is false."""
         labels = np.array([truth.label for truth in truths], str)
         boxes = np.array([finding.corners for finding in findings]).reshape(-1, 4)
+        is_unnamed = np.isin(labels, list(UNNAMED))
         scores = np.full(len(truths), -math.inf)
         for finding, fits in zip(findings, overlaps(boxes, corners(t.box for t in truths)), strict=True):
             free = fits * (labels == finding.label) * (scores < 0)
             if free.max(initial=0) >= SAME_PART:
                 scores[free.argmax()] = finding.score
-            elif fits[labels == UNKNOWN].max(initial=0) < SAME_PART:
+            elif fits[is_unnamed].max(initial=0) < SAME_PART:
                 self.false[finding.label].append(finding.score)
         for truth, score in zip(truths, scores.tolist(), strict=True):
-            if truth.label not in NOT_PARTS | {UNKNOWN}:
+            if truth.label not in NOT_PARTS | UNNAMED:
                 self.found[truth.label].append(score)
 
     def scores(self, labels: Collection[str] | None = None) -> tuple[Pixels, Pixels]:

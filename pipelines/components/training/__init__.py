@@ -11,7 +11,7 @@ from inspectd.dataset import DatasetError, Sample
 from inspectd.errors import SettingsError
 from inspectd.pipelines.components.colour import colours
 from inspectd.pipelines.components.evaluation import Scorecard
-from inspectd.pipelines.components.labels import NOT_PARTS, UNKNOWN
+from inspectd.pipelines.components.labels import NOT_PARTS, UNNAMED
 from inspectd.pipelines.components.mfie import Planes
 from inspectd.pipelines.components.parts import SHIPPED, Method, PartSettings, network_of
 from inspectd.pipelines.components.training.boards import Board, load
@@ -76,7 +76,7 @@ class ComponentsTraining(TrainingSettings, frozen=True, kw_only=True):
 
     def _labels(self, sets: Sequence[Sequence[Sample]]) -> list[str]:
         present = {truth.label for samples in sets for sample in samples for truth in sample.truths}
-        if not (present := present - NOT_PARTS - {UNKNOWN}):
+        if not (present := present - NOT_PARTS - UNNAMED):
             raise DatasetError("the boards to learn from have no labelled part")
         wanted = {label.lower() for label in self.labels or present}
         if absent := sorted(wanted - present):

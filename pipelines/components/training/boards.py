@@ -9,7 +9,7 @@ from inspectd.dataset import DatasetError, Sample
 from inspectd.frame import Pixels
 from inspectd.pipelines.components.boxes import around, centres, corners, sides, sizes
 from inspectd.pipelines.components.colour import colours
-from inspectd.pipelines.components.labels import UNKNOWN
+from inspectd.pipelines.components.labels import UNNAMED
 from inspectd.pipelines.components.pyramid import Pyramid
 
 NO_PART, DOUBTFUL = -1, -2
@@ -31,7 +31,7 @@ def load(
     datasets: Sequence[Sequence[Sample]], weights: Sequence[float], labels: Sequence[str]
 ) -> list[Board]:
     """A box whose label is not among the `labels` holds no part."""
-    indices = {UNKNOWN: DOUBTFUL} | {label: n for n, label in enumerate(labels)}
+    indices = dict.fromkeys(UNNAMED, DOUBTFUL) | {label: n for n, label in enumerate(labels)}
     boards, pixels = [], 0
     for samples, weight in zip(datasets, weights, strict=True):
         for sample in samples:
