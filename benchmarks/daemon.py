@@ -22,6 +22,7 @@ import psutil
 
 from benchmarks.trial import Line, Trial, cpu_s, daemon, measure
 from inspectd import plugins
+from inspectd.daemon.cli.demo import _golden_board
 from inspectd.frame import Frame
 from tests.daemon.running import until
 from tests.genicam import replay
@@ -81,6 +82,8 @@ def _arrival(result: dict) -> float:
 def row(name: str, folder: Path) -> str:
     path, pipeline = folder / "frames.pickle", {"type": name, "device": "cpu"}
     path.write_bytes(pickle.dumps(scene(name)))
+    if name == "components":
+        pipeline["reference"] = _golden_board(folder)
     (times,) = side_by_side(1, pipeline, path)
     pair = sum(1 / np.mean(each) for each in side_by_side(2, pipeline, path))
     rate, p99_ms = len(times) / sum(times), 1000 * np.percentile(times, 99)
