@@ -35,7 +35,7 @@ class PartSettings(ModelSettings, frozen=True, kw_only=True):
     cropped: bool | None = None
     """Whether each frame is one part, to be named. By default, a frame of up to 160 pixels a side is."""
     search: Literal["thorough", "fast"] = "thorough"
-    """`fast` searches a 5 MP frame at half size and looks at each part once. It misses more small parts."""
+    """`fast` searches a large frame at half size and looks at each part once. It misses more small parts."""
 
     def __post_init__(self) -> None:
         if self.finder and self.method != "mfie":

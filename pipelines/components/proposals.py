@@ -14,7 +14,7 @@ from inspectd.pipelines.inference.runner import Runner
 ALWAYS_PIXELS = 6_100_000
 """Levels up to this size are always searched, and a photo up to this size may be enlarged."""
 FAST_PIXELS = 1_600_000
-"""A fast search ends at this size: for a 5 MP frame, at half its width."""
+"""A fast search takes a larger photo at half its width."""
 FAST_SCORE = 0.5
 SPECK_PX = 12
 """A part smaller than this, as the side of a square, is found more surely on a finer level."""
@@ -37,14 +37,15 @@ class Proposer:
     def propose(self, photo: Pyramid) -> Proposals:
         """From coarse to fine, and then for as long as the last level shows specks. Strongest first."""
         found: list[Proposals] = []
-        always, has_specks = FAST_PIXELS if self.is_fast else ALWAYS_PIXELS, False
+        pixels, has_specks = photo.width * photo.height, False
+        always = max(pixels / 4, FAST_PIXELS) if self.is_fast else ALWAYS_PIXELS
         for octave, rgb in reversed(list(enumerate(photo.levels))):
             if found and rgb.shape[0] * rgb.shape[1] > always and not has_specks:
                 break
             found.append(self.search(rgb, 2**octave))
             size = sizes(found[-1].boxes[found[-1].scores > 0.5]) / 2**octave
             has_specks = not self.is_fast and (size < SPECK_PX).sum() >= max(3, 0.1 * len(size))
-        if has_specks and photo.width * photo.height <= always:
+        if has_specks and pixels <= always:
             larger = cv2.resize(
                 photo.levels[0], None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC
             )

@@ -54,3 +54,9 @@ def test_the_best_threshold_lies_between_the_false_findings_and_the_true():
 
 def test_a_bare_board_has_no_recall():
     assert tally([], []).figures(0.5) == {"parts": 0, "recall": None, "precision": None, "map50": None}
+
+
+def test_a_golden_boards_faults_are_not_kinds_of_part():
+    truths = [part("missing_part", 0), part("wrong_part", 100), part("ic", 200)]
+    figures = tally(truths, [finding("ic", 100), finding("ic", 200)]).figures(0.5)
+    assert figures == {"parts": 1, "recall": 1, "precision": 1, "map50": 1}
