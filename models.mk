@@ -1,6 +1,6 @@
 # Rebuilds the shipped weights. Each model's card in docs/ says how long it takes, and on which data.
 
-.PHONY: rail-model orbitcnn-model optics-models thermography-model mfl-models
+.PHONY: rail-model orbitcnn-model optics-models thermography-model mfl-models components-models
 
 SIMULATE := $(BIN)/inspectd simulate
 TRAIN := $(BIN)/inspectd train --set threads=1
@@ -43,3 +43,16 @@ mfl-models: install
 	$(SIMULATE) mfl build/$@/tiles --count 3000 --seed 1
 	$(TRAIN) mfl build/$@/tiles --method entropy-cnn --out pipelines/mfl/mfl-entropy-cnn.onnx --set rehearse=0 \
 		--set steps=900 --set learning_rate=0.003
+
+BACKBONE := https://huggingface.co/timm/mobilenetv4_conv_small.e2400_r224_in1k/resolve/main/model.safetensors
+
+components-models: install
+	rm -rf build/$@
+	$(SIMULATE) components build/$@/boards --count 100 --seed 1
+	curl --fail --location --output build/$@/backbone.safetensors $(BACKBONE)
+	$(TRAIN) components $(DATA)/pcb-wacv build/$@/boards --out pipelines/components/components.onnx \
+		--set backbone=build/$@/backbone.safetensors --set 'weights=[4,1]' --set steps=8000 \
+		--set learning_rate=0.0015 --set threshold=0.6
+	$(TRAIN) components $(DATA)/pcb-wacv build/$@/boards --method mfie --out pipelines/components/components-mfie.onnx \
+		--set 'labels=["capacitor","electrolytic_capacitor","ic","resistor","transistor"]' \
+		--set 'weights=[5,1]' --set learning_rate=0.003 --set threshold=0.5
