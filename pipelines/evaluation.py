@@ -86,14 +86,14 @@ class Evaluator:
         ]
         return Report(figures={"model": pipeline.model, **self.figures(outcomes)}, curve=self.curve(ranked))
 
-    def best_threshold(self, outcomes: Sequence[Outcome]) -> float:
-        """Where the F1 score by defect is best. Smoothing keeps it from resting on one finding."""
+    def best_threshold(self, outcomes: Sequence[Outcome], beta: float = 1) -> float:
+        """Where the F-beta score by defect is best. Smoothing keeps it from resting on one finding."""
         thresholds = np.arange(10, 91) / 100
         scores = []
         for threshold in thresholds:
             figures = self.figures([outcome.above(threshold) for outcome in outcomes])
             recall, precision = float(figures["recall"] or 0), float(figures["precision"] or 0)
-            scores.append(2 * precision * recall / (precision + recall + 1e-9))
+            scores.append((1 + beta**2) * precision * recall / (beta**2 * precision + recall + 1e-9))
         return float(thresholds[np.convolve(np.pad(scores, 7, "edge"), np.hanning(15), "valid").argmax()])
 
     def figures(self, outcomes: Sequence[Outcome]) -> Figures:

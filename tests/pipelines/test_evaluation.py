@@ -48,6 +48,14 @@ def test_the_best_threshold_parts_true_findings_from_false_ones():
     assert 0.35 < EVALUATOR.best_threshold(outcomes) < 0.65
 
 
+def test_where_recall_counts_more_a_faint_defect_is_worth_two_false_findings():
+    clear, faint, false = (
+        outcome(label, HERE, score=s) for label, s in [("pit", 0.8), ("pit", 0.4), ("dirt", 0.4)]
+    )
+    outcomes = [clear, clear, faint, false, false]
+    assert EVALUATOR.best_threshold(outcomes, beta=2) < 0.4 < EVALUATOR.best_threshold(outcomes)
+
+
 @given(*[st.lists(st.integers(0, 5), min_size=1, max_size=9)] * 2)
 def test_auc_is_the_share_of_pairs_in_the_right_order(defective, harmless):
     wins = [(a > b) + (a == b) / 2 for a, b in itertools.product(defective, harmless)]

@@ -35,6 +35,8 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
     """The parts of the first data set that the detector holds back in turn, in place of `validation`."""
     refit: Annotated[float, Meta(ge=0, le=10)] = 0.4
     """Further steps on every frame, as a share of `steps`, once the detector's threshold is chosen."""
+    recall_weight: Annotated[float, Meta(ge=0.1, le=10)] = 1
+    """How many times more recall counts than precision in the detector's threshold: the beta of F-beta."""
     head_only: bool = False
     """As for the pipeline."""
     method: Method = "detector"
@@ -52,7 +54,9 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
     def fine_tuning(self) -> Mapping[str, object]:
         if self.method == "orbitcnn":
             return {"rehearse": 300, "steps": 600, "learning_rate": 0.001}
-        return {"rehearse": 300, "refit": 0}  # The mean of the folds forgets far less than a refit of it.
+        # The mean of the folds forgets far less than a refit of it. On a small set F1 is flat over a wide
+        # span of thresholds, so that chance picks one, and a high one gives up what the old model found.
+        return {"rehearse": 300, "refit": 0, "recall_weight": 1.5}
 
     def train(self, datasets: Sequence[Sequence[Sample]], out: Path) -> Figures:
         if self.start:
@@ -79,7 +83,7 @@ class RailTraining(TrainingSettings, frozen=True, kw_only=True):
             else course.restored(self.start or SHIPPED)
         )
         network, outcomes = course.cross_validated(start, folds)
-        threshold = EVALUATOR.best_threshold(outcomes)
+        threshold = EVALUATOR.best_threshold(outcomes, self.recall_weight)
         # Frames that the user marked stay unseen, so that `evaluate` can choose a threshold on them.
         is_marked = any(example.sample.split == "validation" for example in sets[0])
         if not is_marked and (steps := round(self.steps * self.refit)):
@@ -109,6 +113,6 @@ def _check(is_parted: bool, validation: Iterable[Example]) -> None:
         raise DatasetError("the first data set needs two groups or more: one chooses the threshold")
     if not any(label == 0 for example in validation for label, _ in example.marks):
         raise DatasetError(
-            "the validation part has no defect to choose a threshold on; in images.csv, "
-            "give some frames that have one the split `validation`"
+            "the validation part has no defect to choose a threshold on; add frames that have one, "
+            "or give some the split `validation` in images.csv"
         )
