@@ -10,12 +10,13 @@ import argparse
 import time
 import timeit
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.planting import FAULTS, NOT_PARTS, Planter, photographed
+from benchmarks.planting import FAULTS, MORE_FAULTS, NOT_PARTS, Planter, photographed
 from inspectd import dataset
 from inspectd.events import Finding
 from inspectd.frame import Frame
@@ -27,6 +28,7 @@ from inspectd.pipelines.components.golden.teaching import checked, taught
 from inspectd.pipelines.components.inspection import Components, listed_parts
 
 SETTINGS = ComponentsSettings()
+NAMER = SETTINGS.namer()
 FRAME = (2592, 1944)
 FILLED = 0.92
 
@@ -66,7 +68,9 @@ class Score:
         self.stray += np.count_nonzero(~hits.any(0))
         for (kind, _), row in zip(planted, hits, strict=True):
             labels = {found[n].label for n in np.flatnonzero(row)}
-            self.kinds[kind].update(planted=1, found=int(row.any()), named=int(FAULTS[kind] in labels))
+            self.kinds[kind].update(
+                planted=1, found=int(row.any()), named=int((FAULTS | MORE_FAULTS)[kind] in labels)
+            )
 
     def show(self, title):
         print(f"{title}\n  good boards: {dict(self.good)}\n  faulty boards: {dict(self.faulty)}")
@@ -82,14 +86,14 @@ def planted(shots, lister, rounds, rng, varied=False):
     """One photo teaches. Each frame is that photo in fresh pose and light, good or with four faults."""
     score = Score()
     for photo, parts, _ in shots:
-        board = Board(taught({"photo": photo}, lister(photo, parts)), SETTINGS.tolerances)
+        board = Board(taught({"photo": photo}, lister(photo, parts)), SETTINGS.tolerances, NAMER)
         original = Planter(photo, parts, rng)
         for _ in range(rounds):
             planter = original.another() if varied else original
             score.add(judge(board, photographed(planter.photo, rng)[0]))
             image, faults = planter.faulty(rng.permutation(list(FAULTS))[:4].tolist())
             frame, homography = photographed(image, rng)
-            score.add(judge(board, frame, lister(frame, None)), faults, homography)
+            score.add(judge(board, frame), faults, homography)
     return score
 
 
@@ -102,12 +106,12 @@ def repeated(shots, lister, rounds, rng, count):
         for first in firsts:
             order = [first, *rng.permutation([n for n in range(len(own)) if n != first])]
             reference = taught({str(n): own[n][0] for n in order[:count]}, lister(*own[first][:2]))
-            board = Board(checked(reference, SETTINGS.tolerances)[0], SETTINGS.tolerances)
+            board = Board(checked(reference, SETTINGS.tolerances, NAMER)[0], SETTINGS.tolerances, NAMER)
             for photo, parts, _ in (own[n] for n in order[count:]):
                 score.add(judge(board, photo))
                 image, faults = Planter(photo, parts, rng).faulty([str(rng.choice(list(FAULTS)[:6]))])
                 if faults:
-                    score.add(judge(board, image, lister(image, None)), faults)
+                    score.add(judge(board, image), faults)
     return score
 
 
@@ -117,25 +121,26 @@ def speed(shots, rng):
 
     finder, rows = SETTINGS.part_finder(), []
     for photo, parts, _ in [shot for shot in shots if shot[0].size > 9e6][:5]:
-        board = Board(taught({"photo": photo}, listed_parts(finder, photo)), SETTINGS.tolerances)
-        pipeline, row = Components(finder, board), []
+        board = Board(taught({"photo": photo}, listed_parts(finder, photo)), SETTINGS.tolerances, NAMER)
+        row = []
         for image in (photo, Planter(photo, parts, rng).faulty(["inpainted"])[0]):
             rgb = photographed(image, rng, degrees=1, size=FRAME)[0]
             bayer = rgb[..., 1].copy()
             bayer[::2, ::2], bayer[1::2, 1::2] = rgb[::2, ::2, 0], rgb[1::2, 1::2, 2]
-
-            def whole(bayer=bayer, pipeline=pipeline):
-                pipeline.inspect(Frame(pixels=cv2.cvtColor(bayer, cv2.COLOR_BayerRGGB2RGB), full_scale=255))
-
-            row += [cpu_seconds(whole), cpu_seconds(lambda board=board, rgb=rgb: judge(board, rgb))]
+            row.append(cpu_seconds(partial(from_bayer, Components(finder, board), bayer)))
+        row.append(cpu_seconds(partial(from_bayer, Components(finder, board, detects=True), bayer), 1))
         rows.append(row)
     yardsticks.seconds = cpu_seconds
     yardstick = yardsticks.component_features(rgb)
     print(f"the paper's whole-frame features: {1e3 * yardstick:.0f} ms of CPU")
-    names = [f"{board} board, {part}" for board in ("good", "faulty") for part in ("whole", "comparison")]
+    names = "good board", "faulty board", "with detect_parts"
     for name, column in zip(names, np.transpose(rows), strict=True):
         middle, slowest = np.median(column), column.max() / yardstick
         print(f"  {name:26} {1e3 * middle:4.0f} ms, {middle / yardstick:.2f} of it (slowest {slowest:.2f})")
+
+
+def from_bayer(pipeline, bayer):
+    pipeline.inspect(Frame(pixels=cv2.cvtColor(bayer, cv2.COLOR_BayerRGGB2RGB), full_scale=255))
 
 
 def cpu_seconds(work, repeats=3):
@@ -158,7 +163,7 @@ def main():
     def lister(rgb, truths):
         if finder:
             return listed_parts(finder, rgb)
-        kept = [t for t in truths or () if options.labels and t.label not in NOT_PARTS and rng.random() < 0.8]
+        kept = [t for t in truths if options.labels and t.label not in NOT_PARTS and rng.random() < 0.8]
         return [Finding(label=t.label, score=1, box=t.box, fails=False) for t in kept]
 
     modules = list(photos(options.data / "pcb-modules", options.split))

@@ -18,6 +18,16 @@ FAULTS = {
     "turned 180": "rotated_part",
     "look-alike": "wrong_part",
 }
+MORE_FAULTS = {
+    "painted over": "missing_part",
+    "pads pasted": "missing_part",
+    "added on pads": "extra_part",
+    "recoloured": "wrong_part",
+    "turned 10-25": "rotated_part",
+    "marked anew": "wrong_part",
+    "shifted 5-12": "shifted_part",
+    "shifted far": "shifted_part",
+}
 
 
 def window(box, margin=0):
@@ -72,6 +82,22 @@ class Planter:
                 return None
             box, source = (free, box) if kind == "added" else (box, free)
             image[window(box)] = self.photo[window(source)]
+        elif kind == "painted over":
+            around = self.photo[window(box, 30)][self.taken[window(box, 30)] == 0]
+            if not len(around):
+                return None
+            image[window(box, rng.integers(3))] = np.median(around, axis=0)
+        elif kind in ("pads pasted", "added on pads"):
+            pads = [p.box for p in self.all_parts if p.label == "pads" and min(p.box[2:]) > 3]
+            pads = [p for p in pads if abs(np.log(np.divide(sorted(p[2:]), sorted(box[2:])))).max() < 0.35]
+            if not pads or used[window(spare := pads[rng.integers(len(pads))], 24)].any():
+                return None
+            box, source = (box, spare) if kind == "pads pasted" else (spare, box)
+            self.paste(image, source, box)
+        elif kind == "recoloured":
+            body = image[window((box[0] + width // 6, box[1] + height // 6, 2 * width // 3, 2 * height // 3))]
+            colour = self.photo[tuple(self.centres[rng.integers(len(self.parts))].astype(int)[::-1])]
+            body[:] = (body - np.median(body, axis=(0, 1)) + colour).clip(0, 255)
         elif kind in ("other kind", "look-alike"):
             others = [
                 p
@@ -82,19 +108,36 @@ class Planter:
             ]
             if not others:
                 return None
-            crop = self.photo[window(others[rng.integers(len(others))].box)]
-            crop = np.rot90(crop) if (crop.shape[0] > crop.shape[1]) != (height > width) else crop
-            image[window(box)] = cv2.resize(crop, (width, height))
+            self.paste(image, others[rng.integers(len(others))].box, box)
         elif kind == "turned 180":
             if part.label not in POLARISED:
                 return None
             image[window(box)] = self.photo[window(box)][::-1, ::-1]
-        elif kind == "shifted":
-            distance, towards = max(rng.uniform(0.25, 0.8) * min(width, height), 5), rng.uniform(0, 2 * np.pi)
+        elif kind == "marked anew":
+            if part.label not in ("ic", "resistor", "inductor") or min(width, height) < 16:
+                return None
+            body = image[window((box[0] + width // 4, box[1] + height // 4, width // 2, height // 2))]
+            body[:], ink = np.median(body, axis=(0, 1)), (int(rng.integers(120, 230)),) * 3
+            size = min(width / 90, height / 50)
+            cv2.putText(body, str(rng.integers(10, 100)), (0, len(body) - 1), 0, size, ink, 1, cv2.LINE_AA)
+        elif kind == "shifted 5-12":
+            if min(width, height) < 30:
+                return None
+            return self.move(image, box, 0, rng.uniform(5, 12) * rng.permutation([rng.choice([-1, 1]), 0]))
+        elif kind in ("shifted", "shifted far"):
+            side = min(width, height) if kind == "shifted" else max(width, height)
+            distance, towards = max(rng.uniform(0.25, 0.8) * side, 5), rng.uniform(0, 2 * np.pi)
             return self.move(image, box, 0, distance * np.array([np.cos(towards), np.sin(towards)]))
+        elif kind == "turned 10-25":
+            return self.move(image, box, rng.uniform(10, 25) * rng.choice([-1, 1]), 0)
         else:
             return self.move(image, box, rng.choice([90, 90, rng.uniform(20, 60)]) * rng.choice([-1, 1]), 0)
         return box
+
+    def paste(self, image, source, box):
+        crop = self.photo[window(source)]
+        crop = np.rot90(crop) if (crop.shape[0] > crop.shape[1]) != (box[3] > box[2]) else crop
+        image[window(box)] = cv2.resize(crop, image[window(box)].shape[1::-1])
 
     def erase(self, image, box):
         hole = np.zeros(image.shape[:2], np.uint8)

@@ -33,13 +33,18 @@ def teach(
     """
     from inspectd.daemon.cli.views import printable
     from inspectd.pipelines.components import ComponentsSettings
+    from inspectd.pipelines.components.golden.reference import photo_paths
     from inspectd.pipelines.components.golden.teaching import save
     from inspectd.settings import parse
 
     if out.is_dir():
         raise InspectdError(f"--out {out}: it is a folder; name a file, such as {out / 'board.toml'}")
+    if out.suffix.lower() != ".toml":
+        raise InspectdError(f"--out {out}: a reference is a TOML file, such as {out.with_suffix('.toml')}")
     if out.exists() and not force:
         raise InspectdError(f"--out {out}: it already exists; --force replaces it, and any edits in it")
+    if not force and (taken := next(filter(Path.exists, photo_paths(out)), None)):
+        raise InspectdError(f"--out {out}: its photos would replace {taken}; choose another name, or --force")
     keys = table(assignments, method=method, model=model)
     frames = _frames(paths, keys.pop("driver", {}))
     reference, warnings = parse(ComponentsSettings, keys).teach(frames)
@@ -57,6 +62,7 @@ def _frames(paths: list[Path], keys: Any) -> Iterator[Frame]:
     from inspectd.daemon.offline.sources import Source, Total
     from inspectd.driver import Opening
     from inspectd.frame import Lost
+    from inspectd.pipelines.components.golden.teaching import PREVIEW
 
     if not isinstance(keys, dict):
         raise SettingsError("--set driver: expected driver.KEY=VALUE")
@@ -65,4 +71,5 @@ def _frames(paths: list[Path], keys: Any) -> Iterator[Frame]:
         for item in source.items(Opening(), Total(None)):
             if isinstance(item, Lost):
                 raise InspectdError(f"{item.source}: {item.detail or item.reason}")
-            yield item
+            if not (item.source or "").endswith(PREVIEW):
+                yield item

@@ -12,7 +12,8 @@ from inspectd.pipelines.components.golden.board import Board, Tolerances
 from inspectd.pipelines.components.golden.reference import Reference, read
 from inspectd.pipelines.components.golden.teaching import checked, taught
 from inspectd.pipelines.components.inspection import Components, listed_parts, photos_of
-from inspectd.pipelines.components.parts import PartSettings
+from inspectd.pipelines.components.naming import Namer
+from inspectd.pipelines.components.parts import PartSettings, network_of
 
 
 class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
@@ -30,17 +31,22 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
     """With 2, a difference half as strong is a fault, and more good boards fail."""
     max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.45
     """How unlike the reference a frame's light and viewpoint may be. From 0.05, small faults can escape."""
+    detect_parts: bool = False
+    """With a reference, list what the detector finds, not the taught parts. Slower, for the same verdict."""
 
     @property
     def tolerances(self) -> Tolerances:
         return Tolerances(self.max_shift_px, self.max_turn_degrees, self.sensitivity, self.max_roughness)
 
+    def namer(self) -> Namer:
+        return Namer(network_of("detector", self.finder if self.method == "mfie" else self.model, self))
+
     def teach(self, frames: Iterable[Frame]) -> tuple[Reference, list[str]]:
         """A reference from frames of good boards, and warnings of where they differ."""
         photos = photos_of(frames)
         reference = taught(photos, listed_parts(self.part_finder(), next(iter(photos.values()))))
-        return checked(reference, self.tolerances)
+        return checked(reference, self.tolerances, self.namer())
 
     def load(self) -> Pipeline:
-        board = Board(read(self.reference), self.tolerances) if self.reference else None
-        return Components(self.part_finder(), board)
+        board = Board(read(self.reference), self.tolerances, self.namer()) if self.reference else None
+        return Components(self.part_finder(), board, self.detect_parts)

@@ -21,8 +21,8 @@ MAX_PIXELS = 50_000_000
 
 
 class Components(Pipeline):
-    def __init__(self, finder: PartFinder, board: Board | None) -> None:
-        self._finder, self._board = finder, board
+    def __init__(self, finder: PartFinder, board: Board | None, detects: bool = False) -> None:
+        self._finder, self._board, self._detects = finder, board, detects
         self.model = f"{finder.model}+{board.reference.name}" if board else finder.model
         self.provider, self.fallback = finder.provider, finder.fallback
 
@@ -30,11 +30,11 @@ class Components(Pipeline):
         if reason := unusable(frame):
             return refusal(frame.pixels.shape, reason)
         rgb = colours(frame)
-        listed = listed_parts(self._finder, rgb)
         if self._board is None:
-            return Inspection(coverage=0, reason="no_reference", findings=listed)
-        inspection = judge(self._board, rgb, listed)
-        return replace(inspection, findings=[*inspection.findings, *listed])
+            return Inspection(coverage=0, reason="no_reference", findings=listed_parts(self._finder, rgb))
+        inspection = judge(self._board, rgb, list_parts=not self._detects)
+        detected = listed_parts(self._finder, rgb) if self._detects else []
+        return replace(inspection, findings=[*inspection.findings, *detected])
 
 
 def listed_parts(finder: PartFinder, rgb: Pixels) -> list[Finding]:

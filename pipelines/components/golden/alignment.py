@@ -67,9 +67,9 @@ class Aligner:
     def learn(self, view: Pixels) -> None:
         self.looks.append(Landmarks(grey(view), self._inside, self._search_scale))
 
-    def find(self, photo: Photo) -> Pose | None:
+    def find(self, photo: Photo, thorough: bool = True) -> Pose | None:
         best = None
-        for rough in self._guesses(photo):
+        for rough in self._guesses(photo, thorough):
             pose = self.refine(photo, rough)
             if pose and pose.agreement > (best.agreement if best else LEAST_AGREEMENT):
                 best = pose
@@ -77,11 +77,11 @@ class Aligner:
                 break
         return best
 
-    def _guesses(self, photo: Photo) -> Iterator[Pixels]:
+    def _guesses(self, photo: Photo, thorough: bool) -> Iterator[Pixels]:
         scale = min(self._scale * self._search_scale, (MOST_SEARCHED / np.prod(photo.shape)) ** 0.5)
         small, to_small = photo.shrunk(scale)
         seen = Features(relief(small))
-        for quick in (True, False):
+        for quick in (True, False) if thorough else (True,):
             for look in self.looks:
                 if (rough := guess(look.features, seen, quick)) is not None:
                     yield np.linalg.inv(to_small) @ rough @ scaling(self._search_scale)

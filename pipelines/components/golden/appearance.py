@@ -1,41 +1,16 @@
-"""Tells from its look what a changed place now holds: bare board, a part, or only the belt."""
+"""Tells from its look whether a change is only light, or the belt."""
 
 import cv2
 import numpy as np
 
 from inspectd.events import Box
-from inspectd.frame import Pixels
 from inspectd.pipelines.components.golden.comparison import Comparison
 from inspectd.pipelines.components.golden.layout import Layout
-from inspectd.pipelines.components.golden.planes import CELL, grey, middle, square, window
+from inspectd.pipelines.components.golden.planes import CELL, window
 
 SAME_COLOUR = 22
 LEAST_GAIN = 0.4
 """Light that leaves less of the contrast than this hides the board."""
-
-
-def replacement(found: Comparison, box: Box, *, is_listed: bool, is_detected: bool) -> str:
-    """The label of a change that no movement explains. Bare pads keep many edges, so several signs vote."""
-    around = found.taught[window(box, margin=max(min(box[2:]) // 2, 24))]
-    step = max(min(around.shape[:2]) // 40, 1)
-    ground = np.median(around[::step, ::step].reshape(-1, 3), axis=0)
-    (bare, edges), (now_bare, now_edges) = (_signs(view, box, ground) for view in (found.taught, found.seen))
-    emptier = np.clip(4 * (now_bare - bare), -2, 2) + np.clip(
-        2 * np.log((edges + 2) / (now_edges + 2)), -1, 2
-    )
-    if is_listed:
-        return "missing_part" if emptier > (1.2 if is_detected else 0.1) else "wrong_part"
-    if emptier < (0.3 if is_detected else -0.4):
-        return "extra_part"
-    return "missing_part" if emptier > (1.2 if is_detected else 0.3) else "wrong_part"
-
-
-def _signs(view: Pixels, box: Box, ground: Pixels) -> tuple[float, float]:
-    """The share of a box's middle that has the board's colour, lighter or darker, and the box's edges."""
-    pixels = view[window(middle(box))].reshape(-1, 3)
-    lightness = (pixels @ ground / (ground @ ground + 1)).clip(0.7, 1.4)
-    is_bare = np.abs(pixels - lightness[:, None] * ground).max(1) < 8 + ground.max() / 10
-    return is_bare.mean(), cv2.morphologyEx(grey(view[window(box)]), cv2.MORPH_GRADIENT, square(3)).mean()
 
 
 def left_by_light(found: Comparison, box: Box) -> float:

@@ -13,6 +13,7 @@ from inspectd.pipelines.components.golden.layout import Layout
 from inspectd.pipelines.components.golden.photo import Photo
 from inspectd.pipelines.components.golden.planes import square
 from inspectd.pipelines.components.golden.reference import Reference
+from inspectd.pipelines.components.naming import Namer
 
 LEAST_LANDMARKS = 20
 HEADROOM = 1.3
@@ -42,8 +43,8 @@ class Look:
 class Board:
     """Read-only once it is made."""
 
-    def __init__(self, reference: Reference, tolerances: Tolerances) -> None:
-        self.reference, self.tolerances = reference, tolerances
+    def __init__(self, reference: Reference, tolerances: Tolerances, namer: Namer) -> None:
+        self.reference, self.tolerances, self.namer = reference, tolerances, namer
         self.layout = Layout(reference)
         self.aligner = Aligner(self.layout.mask, self.layout.scale)
         self.looks: list[Look] = []
@@ -57,7 +58,11 @@ class Board:
             return None
         found, (cells, parts) = comparison.difference, self._allowed[pose.look]
         found = replace(
-            found, cells=found.cells / cells, parts=found.parts / parts[:-1], loss=found.loss / parts[-1]
+            found,
+            cells=found.cells / cells[:-1],
+            broad=found.broad / cells[-1],
+            parts=found.parts / parts[:-1],
+            loss=found.loss / parts[-1],
         )
         return replace(comparison, difference=found)
 
@@ -82,7 +87,7 @@ class Board:
 
     def _variation(self, look: int) -> tuple[Pixels, Pixels]:
         """By how much the other good boards raise the bars of each cell, and of each part."""
-        cells: Pixels = np.ones((1, 1, 1), np.float32)
+        cells: Pixels = np.ones((6, 1, 1), np.float32)
         parts: Pixels = np.ones((4, len(self.layout.boxes)))
         own = self.looks[look]
         others = sorted(set(self.looks) - {own}, key=lambda other: cv2.norm(other.view, own.view))
@@ -90,6 +95,8 @@ class Board:
             pose = self.aligner.refine(photo := Photo(other.rgb), other.homography, look)
             if pose and (comparison := self._compare(photo, pose)):
                 found = comparison.difference
-                cells = np.maximum(cells, [HEADROOM * cv2.dilate(plane, square(5)) for plane in found.cells])
+                cells = np.maximum(
+                    cells, [HEADROOM * cv2.dilate(plane, square(5)) for plane in (*found.cells, found.broad)]
+                )
                 parts = np.maximum(parts, HEADROOM * np.vstack([found.parts, found.loss]))
         return cells / self.tolerances.sensitivity, parts / self.tolerances.sensitivity

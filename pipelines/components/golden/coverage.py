@@ -42,7 +42,7 @@ def _obstacle(layout: Layout, patch: Pixels, burnt: Pixels) -> str | None:
         return None
     x, y, width, height = cv2.boundingRect(patch)
     place = CELL * boxes.corners([(x, y, width, height)])
-    if boxes.overlaps(place, boxes.corners(layout.boxes)).max(initial=0) > 0.45:
+    if boxes.overlaps(place, boxes.corners(layout.boxes)).max(initial=0) > 0.3:
         return None
     if is_glare:
         return "glare"

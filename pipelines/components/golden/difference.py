@@ -45,6 +45,7 @@ TONE = Bar(10, 7, 0.9)  # the same over 20×20
 TINT = Bar(0.1, 4.5, 0.9)
 PATTERN = Bar(0.32, 24, 0.55)
 COME_OR_GONE = 0.68
+BROAD = Bar(0.17, 4.7, 1)  # over 44×44 pixels. A tenth of the good boards in changed light reach it.
 PART_TONE = Bar(6, 2.1, 1)
 PART_TINT = Bar(0.035, 1.8, 1.15)
 PART_PATTERN = Bar(0.1, 2.8, 0.6)
@@ -60,6 +61,8 @@ class Difference:
     """A row for each measure, of which the last is the pattern."""
     loss: Pixels
     """Of each part's pattern. From 1, it cannot be told from its absence."""
+    broad: Pixels
+    """The loss of pattern and colour over a small part's area, anywhere. It only casts doubt."""
     roughness: float
     """The loss of pattern at an ordinary detail of this board: 0 for a copy, and 1 for little likeness."""
 
@@ -112,10 +115,19 @@ def difference(taught: Pixels, seen: Pixels, valid: Pixels, boxes: Pixels) -> Di
         PART_PATTERN.share(part_change, usual.among_parts(part_change, np.full(len(boxes), rough)), rough),
     ]
     planes, rows = np.stack(cells) * valid, np.stack(parts)
+    broad = np.zeros_like(lost)
+    if rough > ROUGH:  # Then the bar for a cell's pattern is out of reach, and an unlisted part has no other.
+        support = _support(
+            _pooled(tint, 11), _pooled(usual_tint, 11), _pooled(tones, 7), _pooled(usual_tone, 7)
+        )
+        broad = (
+            _lost(*(_pooled(plane, 7) for plane in (own, other, shared))) * _pooled(clearness, 11) * support
+        )
     return Difference(
         cells=planes / usual.crowding(usual.peaks(planes.max(0))),
         parts=rows / usual.crowding(rows.max(0)),
         loss=part_lost / UNRECOGNISED,
+        broad=BROAD.share(broad, rough, rough) * valid,
         roughness=rough,
     )
 

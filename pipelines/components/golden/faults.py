@@ -1,6 +1,6 @@
 """Gives each difference to a part, listed or not, and says what happened to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,12 @@ import numpy as np
 
 from inspectd.events import Box
 from inspectd.frame import Pixels
-from inspectd.pipelines.components.golden import sites
-from inspectd.pipelines.components.golden.appearance import is_belt, left_by_light, replacement
+from inspectd.pipelines.components.golden import diagnosis, sites
+from inspectd.pipelines.components.golden.appearance import is_belt, left_by_light
 from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.comparison import Comparison
 from inspectd.pipelines.components.golden.difference import CALM, ROUGH
-from inspectd.pipelines.components.golden.movement import Movement, find_movement, slide
+from inspectd.pipelines.components.golden.movement import Movement, Slide, find_movements, likeliest, slide
 from inspectd.pipelines.components.golden.photo import Photo
 from inspectd.pipelines.components.golden.planes import CELL, box_means, drained, window
 from inspectd.pipelines.components.golden.sites import Site
@@ -27,6 +27,8 @@ MOST_SEARCHED = 20
 MOSTLY_LIGHT = 0.45
 """A change is light if a smooth gain and sheen leave less than this share of it."""
 FAR, FAR_DEGREES = 3, 5
+SAME_COLOUR, SAME_SHAPE = 0.55, 0.72
+"""A small part that lies a pixel off loses much of its pattern, but keeps this much of both."""
 STEEPNESS = 1.5
 """The measures fall about as this power of the difference that a slide leaves."""
 
@@ -39,30 +41,25 @@ class Fault:
     """In the view."""
     strength: float
     measures: dict[str, float | str | None]
+    signs: list[float]
+    """What its label rests on."""
 
 
 class Search:
-    """Works through the differences of one frame. `detected` gives the detector's label at a box."""
+    """Works through the differences of one frame."""
 
-    def __init__(
-        self,
-        board: Board,
-        found: Comparison,
-        photo: Photo,
-        blind: Mapping[str, Pixels],
-        detected: Callable[[Box], str | None],
-    ) -> None:
-        self._layout, self._tolerances = board.layout, board.tolerances
-        self._found, self._lean, self._photo, self._detected = found, found.pose.lean, photo, detected
+    def __init__(self, board: Board, found: Comparison, photo: Photo, blind: Mapping[str, Pixels]) -> None:
+        self._board, self._layout, self._tolerances = board, board.layout, board.tolerances
+        self._found, self._lean, self._photo = found, found.pose.lean, photo
         hidden = np.logical_or.reduce(list(blind.values()))
         self._cells = found.difference.cells.max(0) * ~hidden
         self._in_sight = box_means(hidden.view(np.uint8), board.layout.boxes, CELL) < 0.25
         self._sure = float(np.interp(found.difference.roughness, ROUGHNESSES, SURE))
         if any(blind[reason].any() for reason in ("glare", "covered", "too_dark")):
             self._sure = SURE_BESIDE_GLARE
-        self._movements: dict[Box, Movement | None] = {}
+        self._movements: dict[Box, list[Movement]] = {}
         self._unexplained = np.ones_like(hidden)
-        self.doubtful = np.zeros_like(hidden)
+        self.doubtful = (found.difference.broad >= 1) & ~hidden
         """The cells that are neither clearly the same nor clearly changed."""
 
     def faults(self) -> list[Fault]:
@@ -88,8 +85,10 @@ class Search:
         shares = box_means(self._cells.clip(max=2), self._layout.boxes, CELL)
         for n in np.flatnonzero(self._in_sight & (np.maximum(strengths, difference.loss) >= 1)):
             site = sites.listed(self._layout, int(n))
-            is_same_colour = difference.parts[:-1, n].max() < 1
-            if self._lean > 1 and is_same_colour and self._is_leaning(site):
+            colour = difference.parts[:-1, n].max()
+            if self._lean > 1 and colour < 1 and self._is_leaning(site):
+                continue
+            if colour < SAME_COLOUR and self._slid(site, site.box).likeness > SAME_SHAPE:
                 continue
             strength = float(strengths[n]) * self._left_over(site, site.box)
             if strength >= 1 and sites.may_be_hidden(self._layout, site.box, self._lean):
@@ -121,8 +120,11 @@ class Search:
 
     def _left_over(self, site: Site, box: Box) -> float:
         """The share of a difference that no slide within the tolerance explains."""
+        return float(self._slid(site, box).left_over ** STEEPNESS)
+
+    def _slid(self, site: Site, box: Box) -> Slide:
         slack = max(min(self._allowed(site) - self._lean, FAR), 1)
-        return float(slide(self._found.taught, self._found.seen, box, slack).left_over ** STEEPNESS)
+        return slide(self._found.taught, self._found.seen, box, slack)
 
     def _is_leaning(self, site: Site) -> bool:
         """Whether it is found whole within its tolerance, where the flow lost it."""
@@ -131,21 +133,47 @@ class Search:
 
     def _explain(self, site: Site, strength: float) -> Fault | None:
         """None if the part has only moved within its tolerance."""
-        box, movement = site.box, self._movement(site)
-        self._unexplained[window(box, CELL, 3)] = False
-        measures: dict[str, float | str | None] = {"expected": site.part.label if site.part else None}
-        if movement and (label := self._excess(site, movement)):
-            self._unexplained[window(movement.box, CELL, 3)] = False
-            measures["shift_px"] = round(movement.shift / self._layout.scale, 1)
-            measures["turn_degrees"] = movement.turn
-            box = sites.spanning(box, movement.box)
-        elif movement and (self._is_far(movement) or strength * movement.left_over**STEEPNESS < 1):
+        self._unexplained[window(site.box, CELL, 3)] = False
+        movement = self._movement(site)
+        is_allowed = movement and not self._excess(site, movement)
+        if (
+            movement
+            and is_allowed
+            and (self._is_far(movement) or strength * movement.left_over**STEEPNESS < 1)
+        ):
             self._unexplained[window(movement.box, CELL, 3)] = False
             return None
-        else:
-            measures["found"] = found = self._detected(box)
-            label = replacement(self._found, box, is_listed=bool(site.part), is_detected=bool(found))
-        return Fault(label=label, part=site.name, box=box, strength=strength, measures=measures)
+        return self._diagnosed(site, strength)
+
+    def _diagnosed(self, site: Site, strength: float) -> Fault:
+        """The likeliest label that the tolerances permit."""
+        box, movements, namer = site.box, self._searched(site), self._board.namer
+        look = self._board.looks[self._found.pose.look]
+        before = diagnosis.recognised(namer, Photo(look.rgb), look.homography, box)
+        after = diagnosis.recognised(namer, self._photo, self._found.pose.homography, box)
+        signs = [
+            bool(site.part),
+            *diagnosis.signs_of_parts(before.chances, after.chances),
+            *diagnosis.signs_of_movement(movements, box),
+            *diagnosis.signs_of_looks(self._found.taught, self._found.seen, box),
+        ]
+        measures: dict[str, float | str | None] = {"expected": site.part.label if site.part else None}
+        for label in diagnosis.ranked(signs):
+            if label == "extra_part" and site.part:
+                continue
+            if label not in ("shifted_part", "rotated_part"):
+                measures["found"] = None if label == "missing_part" else after.label
+                part = after if label == "extra_part" else before
+                box = box if site.part else part.box
+                break
+            movement = likeliest([each for each in movements if each.is_turned == (label == "rotated_part")])
+            if movement and (excess := self._excess(site, movement)):
+                self._unexplained[window(movement.box, CELL, 3)] = False
+                measures["shift_px"] = round(movement.shift / self._layout.scale, 1)
+                measures["turn_degrees"] = movement.turn
+                label, box = excess, sites.spanning(box, movement.box)
+                break
+        return Fault(label=label, part=site.name, box=box, strength=strength, measures=measures, signs=signs)
 
     def _is_far(self, movement: Movement) -> bool:
         """Then it has bared its pads, and some difference must remain."""
@@ -160,10 +188,15 @@ class Search:
         return "shifted_part" if movement.shift > self._allowed(site) else None
 
     def _movement(self, site: Site) -> Movement | None:
+        worst = min(0.5 + self._found.difference.roughness / 2, 0.6)
+        return likeliest([each for each in self._searched(site) if each.fits(worst)])
+
+    def _searched(self, site: Site) -> list[Movement]:
         if site.box not in self._movements and len(self._movements) < MOST_SEARCHED:
-            taught, worst = self._found.taught, min(0.5 + self._found.difference.roughness / 2, 0.6)
-            self._movements[site.box] = find_movement(taught, self._rigid, site.box, bool(site.part), worst)
-        return self._movements.get(site.box)
+            self._movements[site.box] = find_movements(
+                self._found.taught, self._rigid, site.box, bool(site.part)
+            )
+        return self._movements.get(site.box, [])
 
     @cached_property
     def _rigid(self) -> Pixels:

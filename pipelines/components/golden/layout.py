@@ -31,6 +31,7 @@ class Layout:
         is_ignored = np.array([part.ignore for part in reference.parts.values()], bool)
         self.boxes = boxes[~is_ignored]
         """Of the `parts`, as N×4."""
+        self.corners = np.array([corners(box) for box in self.boxes])
 
         self.mask = np.zeros(self.size[::-1], np.uint8)
         cv2.fillPoly(self.mask, [np.rint(self.outline).astype(np.int32)], (255,))

@@ -1,7 +1,7 @@
 """Looks for a part near its place, shifted or turned."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -20,6 +20,7 @@ PER_DEGREE = 0.0006
 BODY = 0.6
 """The share of a box's sides that is surely the part."""
 LEAST_EXPLAINED = 0.22
+SEARCHES = ("outline", "body", "print")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +43,16 @@ class Movement:
     """The share of the difference that remains there."""
     explained: float
     """The share of the whole site's squared difference that it takes away."""
+    misfit: float
+    """What differs there, as a share of the part's own contrast."""
+    search: str
+
+    @property
+    def is_turned(self) -> bool:
+        return abs(self.turn) > max(FINE_TURNS)
+
+    def fits(self, worst: float) -> bool:
+        return self.left_over < worst and self.explained > LEAST_EXPLAINED
 
 
 def slide(taught: Pixels, seen: Pixels, box: Box, farthest: float) -> Slide:
@@ -55,8 +66,17 @@ def slide(taught: Pixels, seen: Pixels, box: Box, farthest: float) -> Slide:
     return Slide(likeness=float(fit.max()), left_over=min((there + 1) / (home + 1), 1))
 
 
-def find_movement(taught: Pixels, seen: Pixels, box: Box, is_listed: bool, worst: float) -> Movement | None:
-    """The movement that explains most of the change at `box`, if it leaves less than `worst` where it ends.
+def likeliest(movements: Sequence[Movement]) -> Movement | None:
+    """A symmetric part fits at several turns, so the smallest is favoured."""
+
+    def merit(each: Movement) -> float:
+        return max(each.explained, 0) * (1 - each.left_over) * (1 - PER_DEGREE * min(abs(each.turn), 90))
+
+    return max(movements, key=merit, default=None)
+
+
+def find_movements(taught: Pixels, seen: Pixels, box: Box, is_listed: bool) -> list[Movement]:
+    """The ways in which what was in `box` may have moved.
 
     Pads and print stay behind, so the body alone is tried too. The box of an unlisted part spans both of
     its places, so it lay towards one corner.
@@ -67,18 +87,22 @@ def find_movement(taught: Pixels, seen: Pixels, box: Box, is_listed: bool, worst
     def body(across: float, down: float) -> Box:
         return x + round(across * (width - inner[0])), y + round(down * (height - inner[1])), *inner
 
-    searches = [(box, OUTLINE_PX, TURNS), (body(0.5, 0.5), OUTLINE_PX, TURNS)]
-    if max(width, height) > 1.5 * OUTLINE_PX:
-        searches.append((box, PRINT_PX, RIGHT_ANGLES))
+    searches = [(box, "outline", TURNS), (body(0.5, 0.5), "body", TURNS)]
+    if max(width, height) > OUTLINE_PX:
+        searches.append((box, "print", RIGHT_ANGLES))
     if not is_listed:
-        searches += [(body(across, down), OUTLINE_PX, ()) for across in (0.1, 0.9) for down in (0.1, 0.9)]
-    found = (_search(taught, seen, box, *search) for search in searches)
-    fitting = [each for each in found if each.left_over < worst and each.explained > LEAST_EXPLAINED]
-    return max(fitting, key=lambda each: each.explained * (1 - each.left_over), default=None)
+        searches += [(body(across, down), "body", ()) for across in (0.1, 0.9) for down in (0.1, 0.9)]
+    return [movement for search in searches for movement in _search(taught, seen, box, *search)]
 
 
-def _search(taught: Pixels, seen: Pixels, site: Box, box: Box, length: int, turns: Sequence[int]) -> Movement:
-    """Lays the part where that takes most from the difference. A twin beside it takes nothing."""
+def _search(
+    taught: Pixels, seen: Pixels, site: Box, box: Box, search: str, turns: Sequence[int]
+) -> Iterator[Movement]:
+    """Lays the part, upright and then turned, where that takes most from the difference.
+
+    A twin beside it takes nothing.
+    """
+    length = PRINT_PX if search == "print" else OUTLINE_PX
     scale, centre = min(1.0, length / max(site[2:])), corners(box).mean(0)
     size = np.maximum(np.rint(scale * np.array(box[2:])).astype(int), 3)
     reach = round(scale * (0.6 * max(site[2:]) + 0.4 * min(site[2:]) + 3)) if length == OUTLINE_PX else 9
@@ -89,29 +113,31 @@ def _search(taught: Pixels, seen: Pixels, site: Box, box: Box, length: int, turn
     change = np.square(after - before.astype(np.float32)).sum(2)
 
     def at(turn: int) -> tuple[float, float, int, Pixels]:
-        near = reach if abs(turn) <= max(FINE_TURNS) else reach // 3
+        near = reach if abs(turn) <= max(FINE_TURNS) or search == "print" else reach // 3
         misfit = cv2.matchTemplate(_turned(after, turn, size + 2 * near), template, cv2.TM_SQDIFF)
         sums = cv2.boxFilter(_turned(change, turn, size + 2 * near), -1, size.tolist(), None, (0, 0), False)
         gain = sums[: len(misfit), : len(misfit)] - misfit
         best = np.unravel_index(gain.argmax(), gain.shape)
         return float(gain[best]), float(misfit[best]), turn, _peak(gain, -misfit) - near
 
-    # A symmetric part fits at several turns, so the first ones are favoured.
-    best = max(map(at, (0, *turns)), key=lambda fit: fit[0] * (1 - PER_DEGREE * min(abs(fit[2]), 90)))
-    if turns:
-        best = max([best, *(at(best[2] + fine) for fine in FINE_TURNS)], key=lambda fit: fit[0])
-    gain, misfit, turn, offset = best
-    rotation = cv2.getRotationMatrix2D((0, 0), turn, 1)[:, :2]
-    there = (corners(site) - centre + offset / scale) @ rotation.T + centre
-    x, y, width, height = cv2.boundingRect(there.astype(np.float32))
     whole = _turned(change, 0, np.rint(1.3 * scale * np.array(site[2:])).astype(int) + 2).sum()
-    return Movement(
-        shift=float(np.hypot(*offset)) / scale,
-        turn=(turn + 179) % 360 - 179,
-        box=(x, y, width, height),
-        left_over=math.sqrt(max(misfit, 0) / max(gain + misfit, 1)),
-        explained=gain / (float(whole) + 1),
-    )
+    for tried in filter(None, ((0,), turns)):
+        best = max(map(at, tried), key=lambda fit: fit[0])
+        if turns:
+            best = max([best, *(at(best[2] + fine) for fine in FINE_TURNS)], key=lambda fit: fit[0])
+        gain, misfit, turn, offset = best
+        rotation = cv2.getRotationMatrix2D((0, 0), turn, 1)[:, :2]
+        there = (corners(site) - centre + offset / scale) @ rotation.T + centre
+        x, y, width, height = cv2.boundingRect(there.astype(np.float32))
+        yield Movement(
+            shift=float(np.hypot(*offset)) / scale,
+            turn=(turn + 179) % 360 - 179,
+            box=(x, y, width, height),
+            left_over=math.sqrt(max(misfit, 0) / max(gain + misfit, 1)),
+            explained=gain / (float(whole) + 1),
+            misfit=math.sqrt(max(misfit, 0) / template.size / (template.var((0, 1)).mean() + 9)),
+            search=search,
+        )
 
 
 def _cut(view: Pixels, centre: Pixels, size: Pixels) -> Pixels:

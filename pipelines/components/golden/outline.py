@@ -23,7 +23,8 @@ def find_outline(rgb: Pixels) -> Pixels | None:
         return None
     hull = cv2.convexHull(cv2.findNonZero(busy))
     within = cv2.fillPoly(np.zeros_like(busy), [hull], (1,))
-    colour = np.median(small[within > 0], axis=0)
+    plain = within > busy
+    colour = np.median(small[plain if plain.any() else within > 0], axis=0)
     bare = (np.abs(small - colour).max(2) < 8 + colour.max() / 6).view(np.uint8)
     _, regions = cv2.connectedComponents(cv2.max(cv2.morphologyEx(bare, cv2.MORPH_OPEN, square(5)), within))
     grown = cv2.convexHull(cv2.findNonZero((regions == regions[within > 0][0]).view(np.uint8)))

@@ -78,7 +78,7 @@ def read(path: Path) -> Reference:
 def write(path: Path, reference: Reference, preview: str) -> None:
     """The photos come first, so that the file never names one that is not there."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    names = [f"{path.stem}.{n + 1}.png" for n in range(len(reference.photos))]
+    names = [photo.name for photo in photo_paths(path)[: len(reference.photos)]]
     for name, photo in zip(names, reference.photos.values(), strict=True):
         Image.fromarray(photo).save(path.with_name(name), compress_level=1)
     lines = [f"photos = {_toml(names)}", f"outline = {reference.outline.tolist()}", "", "[parts]"]
@@ -86,6 +86,10 @@ def write(path: Path, reference: Reference, preview: str) -> None:
         key = name if name.isascii() and name.isidentifier() else _toml(name)
         lines.append(f"{key} = {{ label = {_toml(part.label)}, box = {list(part.box)} }}")
     path.write_text("\n".join([HEADER.format(preview=preview), *lines, ""]), "utf-8")
+
+
+def photo_paths(path: Path) -> list[Path]:
+    return [path.with_name(f"{path.stem}.{n + 1}.png") for n in range(MOST_PHOTOS)]
 
 
 def _toml(value: str | list[str]) -> str:

@@ -17,7 +17,9 @@ from inspectd.pipelines.components.golden.judgement import judge
 from inspectd.pipelines.components.golden.outline import find_outline
 from inspectd.pipelines.components.golden.planes import corners
 from inspectd.pipelines.components.golden.reference import Part, Reference, write
+from inspectd.pipelines.components.naming import Namer
 
+PREVIEW = ".parts.jpg"
 NEAR_SHARE = 0.03
 """Of the photo's size. A part whose middle is farther outside the outline is something on the belt."""
 
@@ -36,10 +38,10 @@ def taught(photos: Mapping[str, Pixels], listed: Sequence[Finding]) -> Reference
     return Reference(name=first, photos=dict(photos), outline=outline, parts=parts)
 
 
-def checked(reference: Reference, tolerances: Tolerances) -> tuple[Reference, list[str]]:
+def checked(reference: Reference, tolerances: Tolerances, namer: Namer) -> tuple[Reference, list[str]]:
     """Without the photos in which the first one's board is not found, and warnings about all that differ."""
     (first, photo), *others = reference.photos.items()
-    board = Board(replace(reference, photos={first: photo}), tolerances)
+    board = Board(replace(reference, photos={first: photo}), tolerances, namer)
     kept, notes = {first: photo}, []
     for name, other in others:
         inspection = judge(board, other)
@@ -56,13 +58,13 @@ def checked(reference: Reference, tolerances: Tolerances) -> tuple[Reference, li
             notes.append(f"{name} differs from {first} at {where} ({fault.label}), which is now allowed")
     reference = replace(reference, photos=kept)
     if len(kept) > 1:
-        Board(reference, tolerances)  # raises if a station could not load it
+        Board(reference, tolerances, namer)  # raises if a station could not load it
     return reference, notes
 
 
 def save(reference: Reference, path: Path) -> Path:
     """Writes the reference, and returns the picture that shows it."""
-    picture = path.with_name(f"{path.stem}.parts.jpg")
+    picture = path.with_name(path.stem + PREVIEW)
     write(path, reference, picture.name)
     Image.fromarray(preview(reference)).save(picture, quality=92)
     return picture

@@ -10,6 +10,10 @@ from inspectd.daemon.cli import app
 from inspectd.drivers.simulator.components import ComponentsScene
 from inspectd.errors import InspectdError
 from inspectd.pipelines.components import ComponentsSettings
+from inspectd.pipelines.components.golden.board import Board
+from inspectd.pipelines.components.golden.judgement import judge
+from inspectd.pipelines.components.golden.teaching import taught
+from inspectd.pipelines.components.inspection import listed_parts
 from tests.pipelines.components.golden.boards import drawn
 
 
@@ -34,8 +38,8 @@ def test_a_taught_board_passes_its_like_and_fails_one_that_lacks_a_part(tmp_path
     good, new = (
         saved(tmp_path / n, [f.pixels for f in part]) for n, part in (("a", line[:2]), ("b", line[2:]))
     )
-    taught = run("teach", good, "--out", out := tmp_path / "golden/board.toml")
-    assert "resistor" in taught.stdout and not taught.stderr
+    result = run("teach", good, "--out", out := tmp_path / "golden/board.toml")
+    assert "resistor" in result.stdout and not result.stderr
     assert {path.name for path in out.parent.iterdir()} == {
         "board.toml",
         "board.1.png",
@@ -75,6 +79,35 @@ def test_an_edited_reference_is_replaced_only_by_force(tmp_path):
     assert out.read_text() == "# edited"
     run("teach", photos, "--out", out, "--force")
     assert "[parts]" in out.read_text()
+
+
+def test_the_outline_of_a_dark_board_takes_in_its_bare_corners():
+    frame, _ = next(ComponentsScene().frames(1))
+    assert len(taught({"good": frame.pixels}, []).outline) == 4
+
+
+def test_a_users_photo_is_not_written_over(tmp_path):
+    photos = saved(tmp_path / "photos", [drawn()])
+    (photos / "0.png").rename(photos / "board.1.png")
+    with pytest.raises(InspectdError, match=r"would replace .*board\.1\.png"):
+        run("teach", photos, "--out", photos / "board.toml")
+    with pytest.raises(InspectdError, match="is a TOML file"):
+        run("teach", photos, "--out", photos / "board.1.png", "--force")
+
+
+def test_teaching_a_references_folder_again_passes_over_its_annotated_picture(tmp_path):
+    run("teach", saved(tmp_path / "photos", [drawn()]), "--out", out := tmp_path / "golden/b.toml")
+    assert not run("teach", out.parent, "--out", out, "--force").stderr
+    assert 'photos = ["b.1.png"]' in out.read_text()
+
+
+@pytest.mark.parametrize("lists_parts", [True, False])
+def test_the_demonstrations_first_fault_is_a_missing_part_whether_or_not_it_was_detected(lists_parts):
+    good, _, _, bad = (frame.pixels for frame, _ in itertools.islice(ComponentsScene().frames(1), 4))
+    settings = ComponentsSettings()
+    reference = taught({"good": good}, listed_parts(settings.part_finder(), good) if lists_parts else [])
+    (fault,) = judge(Board(reference, settings.tolerances, settings.namer()), bad).findings
+    assert (fault.label, bool(fault.measures["part"])) == ("missing_part", lists_parts)
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,11 @@ def listed(parts=PARTS):
 
 
 @cache
+def namer():
+    return ComponentsSettings().namer()
+
+
+@cache
 def reference():
     return taught({"good": drawn()}, listed())
 
@@ -89,4 +94,6 @@ def board(parts=None, photos=None, **settings):
     for name, change in (parts or {}).items():
         own[name] = change and type(own[name])(**{"box": own[name].box, "label": own[name].label, **change})
     edited = replace(reference(), parts={name: part for name, part in own.items() if part})
-    return Board(replace(edited, photos=photos or edited.photos), ComponentsSettings(**settings).tolerances)
+    return Board(
+        replace(edited, photos=photos or edited.photos), ComponentsSettings(**settings).tolerances, namer()
+    )

@@ -12,7 +12,7 @@ from inspectd.pipelines.components.golden.board import Board
 from inspectd.pipelines.components.golden.judgement import judge
 from inspectd.pipelines.components.golden.planes import drained
 from inspectd.pipelines.components.golden.teaching import taught
-from tests.pipelines.components.golden.boards import BLACK, PARTS, TAN, Fitted, board, drawn, listed
+from tests.pipelines.components.golden.boards import BLACK, PARTS, TAN, Fitted, board, drawn, namer
 
 SEEDS = st.integers(0, 2**16)
 
@@ -26,8 +26,8 @@ def shot(image, seed=0, degrees=None):
     return photographed(image, np.random.default_rng(seed), degrees)[0]
 
 
-def outcome(golden, frame, parts=()):
-    inspection = judge(golden, np.ascontiguousarray(frame), parts)
+def outcome(golden, frame):
+    inspection = judge(golden, np.ascontiguousarray(frame))
     verdict = inspection.verdict(ComponentsSettings().min_coverage)
     faults = [(finding.label, finding.measures["part"]) for finding in inspection.findings]
     return {"pass": "pass", "fail": faults, "not_inspectable": inspection.reason}[verdict]
@@ -74,7 +74,7 @@ def test_the_loss_of_a_part_is_found_though_no_part_was_ever_detected(name):
     ],
 )
 def test_a_changed_part_is_named_and_measured(golden, name, change, label, measures):
-    (finding,) = judge(golden, drawn({name: change}), listed()).findings
+    (finding,) = judge(golden, drawn({name: change})).findings
     assert (finding.label, finding.measures["part"]) == (label, name)
     assert finding.measures["expected"] == PARTS[name].label
     assert {key: finding.measures[key] for key in measures} == pytest.approx(measures, abs=2)
@@ -200,11 +200,29 @@ def test_a_large_board_is_compared_at_half_size_and_measured_in_whole_pixels():
     def large(changes=None):
         return cv2.resize(drawn(changes), None, fx=3.5, fy=3.5)
 
-    golden = Board(taught({"good": large()}, []), ComponentsSettings().tolerances)
+    golden = Board(taught({"good": large()}, []), ComponentsSettings().tolerances, namer())
     (finding,) = judge(golden, large({"capacitor_3": None})).findings
     x, y, width, height = finding.box
     assert golden.layout.scale == 0.5
     assert (x + width / 2, y + height / 2) == pytest.approx((3.5 * 250, 3.5 * 100), abs=8)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_faulty_board_does_not_pass_with_a_good_one_beside_it(golden, order):
+    assert outcome(golden, np.hstack([drawn(), drawn({"ic_1": None})][::order])) != "pass"
+    assert outcome(golden, np.hstack([drawn(), drawn()])) == "several_boards"
+    assert outcome(golden, np.hstack([drawn(), drawn()[:, :300]])) == "pass"
+
+
+def test_the_parts_that_are_in_their_places_are_listed_where_they_lie_in_the_frame(golden):
+    frame = np.pad(drawn({"resistor_1": None}), ((30, 0), (20, 0), (0, 0)), "edge")
+    fault, *present = judge(golden, frame, list_parts=True).findings
+    assert fault.fails and not any(part.fails for part in present)
+    assert {part.measures["part"]: (part.label, part.box) for part in present} == {
+        name: (p.label, pytest.approx((p.box[0] + 20, p.box[1] + 30, *p.box[2:]), abs=1))
+        for name, p in PARTS.items()
+        if name != "resistor_1"
+    }
 
 
 def test_threads_get_what_one_thread_gets(golden):
