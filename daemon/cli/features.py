@@ -4,7 +4,7 @@ import sys
 from collections.abc import Generator
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -13,6 +13,7 @@ from inspectd.errors import InspectdError, SettingsError
 
 if TYPE_CHECKING:
     from inspectd.events import Event
+    from inspectd.pipelines.mfl import MflSettings
 
 
 def features(
@@ -29,6 +30,7 @@ def features(
 
     --set is as for `inspect mfl`. What could not be judged is listed too.
     """
+    from inspectd import plugins
     from inspectd.daemon import logs
     from inspectd.daemon.console import spreadsheet
     from inspectd.daemon.offline import Batch
@@ -40,11 +42,12 @@ def features(
     keys = table(assignments, type="mfl", method=method, model=model)
     if not isinstance(driver := keys.pop("driver", {}), dict):
         raise SettingsError("--set driver: expected driver.KEY=VALUE")
+    settings = cast("MflSettings", plugins.pipeline_settings(keys, where=""))
     stream = _stored(paths) if events else Batch(keys, paths, driver=driver, sequence=True).events()
     unread = []
     with closing(stream), out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
         file.write((spreadsheet.BOM if out else b"") + spreadsheet.lines([COLUMNS]))
-        for row in rows(stream):
+        for row in rows(stream, settings):
             file.write(spreadsheet.lines([map(row.get, COLUMNS)]))
             unread += [row] * (row["feature"] == UNREAD)
     if unread:

@@ -9,29 +9,32 @@ STUCK_SAMPLES = 64
 """A sensor that repeats one value for so long is dead, unless the others are nearly as quiet."""
 FLICKER_SAMPLES, FLICKER_SHARE = 33, 0.15
 """A sensor that loses this share of so many readings is not trusted in between either."""
-JUMP = 10
+JUMP = 14
 """What a spike or a dropout must exceed, in deviations of the noise."""
 
 
 def noise(values: Pixels, live: Pixels) -> float:
-    """The deviation of a quiet sensor's own noise, from second differences, in which the wall cancels."""
+    """The deviation of the quietest sensors' own noise, from fourth differences.
+
+    Corrosion must not count as noise, or a pit would seem the shallower for its neighbours.
+    """
     every = max(1, values.size // 200_000)
     values, live = values[::every], live[::every]
-    usable = live[:, 2:] & live[:, 1:-1] & live[:, :-2]
-    bends = abs(np.diff(values, 2)) * usable
+    usable = live[:, 4:] & live[:, 3:-1] & live[:, 2:-2] & live[:, 1:-3] & live[:, :-4]
+    bends = abs(np.diff(values, 4)) * usable
     step = float(bends.min(where=bends > 0, initial=np.inf))
     for _ in range(2):  # The second pass leaves out the welds, steps and spikes that the first has shown.
         counts = usable.sum(1)
         means = (bends.sum(1) / counts.clip(1))[counts > 8]
         if not means.any():
             return 0.0
-        typical = float(np.quantile(means[means > 0], 0.35))
+        typical = float(np.quantile(means[means > 0], 0.1))
         usable &= bends < 6 * typical
         bends *= usable
         if not bends.any():
             break
-    # 1.95 is the mean absolute second difference of white noise. Rounding to a step is noise too.
-    return max(typical / 1.95, step / 12**0.5)
+    # 6.68 is the mean absolute fourth difference of white noise. Rounding to a step is noise too.
+    return max(typical / 6.68, step / 12**0.5)
 
 
 def dead_readings(values: Pixels) -> tuple[Pixels, Pixels]:
@@ -111,7 +114,8 @@ def _erratic(values: Pixels, deviation: float) -> Pixels:
     spiky = (rise * fall < 0) & (leap > 5 * np.minimum(abs(before), abs(after))) & (leap > abs(rise + fall))
     spikes = np.zeros(values.shape, bool)
     spikes[rows[spiky], columns[spiky]] = True
-    spikes[:, np.bincount(columns[spiky], minlength=values.shape[1]) > len(values) / 4] = False  # a thin weld
+    spikes |= _double_spikes(steps, steep)
+    spikes[:, spikes.sum(0) > len(values) / 4] = False  # a thin weld
     replayed = (rise == -fall) & (fall == -after)  # A stale buffer gives the same two readings in turn.
     for n in range(-1, 3):
         spikes[rows[replayed], (columns[replayed] + n).clip(0, values.shape[1] - 1)] = True
@@ -119,4 +123,14 @@ def _erratic(values: Pixels, deviation: float) -> Pixels:
     for row in np.flatnonzero(np.bincount(rows[zigzag]) > FLICKER_SAMPLES // 4):
         turns = np.bincount(columns[zigzag & (rows == row)], minlength=values.shape[1]).astype(np.float32)
         spikes[row] |= cv2.blur(turns[None], (FLICKER_SAMPLES, 1))[0] > 2 * FLICKER_SHARE
+    return spikes
+
+
+def _double_spikes(steps: Pixels, steep: Pixels) -> Pixels:
+    """Two false readings in a row, with no flank on either side."""
+    rows, columns = np.nonzero(steep[:, 1:-3] & steep[:, 3:-1])
+    before, rise, _, fall, after = (steps[rows, columns + n] for n in range(5))
+    sheer = (rise * fall < 0) & (np.minimum(abs(rise), abs(fall)) > 12 * np.maximum(abs(before), abs(after)))
+    spikes = np.zeros((len(steps), steps.shape[1] - 3), bool)
+    spikes[rows[sheer], columns[sheer]] = spikes[rows[sheer], columns[sheer] + 1] = True
     return spikes

@@ -1,12 +1,13 @@
 """The feature list of a run, from its events: a row for each weld, defect and stretch that was not judged."""
 
 import math
-from bisect import bisect
+from bisect import bisect, insort
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from inspectd.events import Defect, Event, Finding, Gap, Result, Uninspected
 from inspectd.pipelines.mfl.labels import GIRTH_WELD
+from inspectd.pipelines.mfl.settings import ToolSettings
 
 COLUMNS = (
     *("feature", "chainage_m", "from_girth_weld_m", "joint", "clock", "length_mm", "width_mm", "width_deg"),
@@ -17,11 +18,11 @@ UNINSPECTED, UNREAD = "uninspected", "unread"
 Row = dict[str, Any]
 
 
-def rows(events: Iterable[Event]) -> Iterator[Row]:
+def rows(events: Iterable[Event], settings: ToolSettings) -> Iterator[Row]:
     """In the order of the run. A `joint` is the pipe after so many girth welds."""
     girth_welds, earlier = list[float](), list[Row]()
-    for chunk in _chunks(events):
-        for row in sorted(chunk, key=lambda row: row.get("along_px", math.inf)):
+    for chunk in _chunks(events, settings):
+        for row in _in_order(chunk):
             if "along_px" not in row:
                 yield row
             elif "defect_id" in row or not any(_is_same_weld(row, other) for other in earlier):
@@ -32,24 +33,36 @@ def rows(events: Iterable[Event]) -> Iterator[Row]:
         earlier = [row for row in chunk if row.get("at_end")]
 
 
-def _chunks(events: Iterable[Event]) -> Iterator[list[Row]]:
+def _in_order(chunk: list[Row]) -> list[Row]:
+    """A stretch that was not judged is placed in metres, or not at all."""
+    ordered = sorted((row for row in chunk if "along_px" in row), key=lambda row: row["along_px"])
+    for row in chunk:
+        if "along_px" not in row:
+            insort(ordered, row, key=lambda row: row.get("chainage_m", math.inf))
+    return ordered
+
+
+def _chunks(events: Iterable[Event], settings: ToolSettings) -> Iterator[list[Row]]:
     """A chunk's defects follow its result."""
     chunk: list[Row] = []
     for event in events:
         if isinstance(event, Result | Gap):
             yield chunk
             chunk = []
-        chunk += _rows(event)
+        chunk += _rows(event, settings)
     yield chunk
 
 
-def _rows(event: Event) -> list[Row]:
+def _rows(event: Event, settings: ToolSettings) -> list[Row]:
     match event:
         case Result():
             source = event.frame.source
             found = [_feature(finding, source) for finding in event.findings if not finding.fails]
-            if event.verdict == "not_inspectable" and event.chainage_m is None:
-                note = f"chunk {event.frame.id}: {event.reason}"
+            # A chunk with a defect fails whatever its coverage. With distances, its stretches have events.
+            thin = event.verdict == "fail" and event.coverage < settings.min_coverage
+            has_distances = event.chainage_m is not None or settings.mm_per_sample
+            if (thin or event.verdict == "not_inspectable") and not has_distances:
+                note = f"chunk {event.frame.id}: {event.reason or 'low_coverage'}"
                 found.append(
                     {"feature": UNINSPECTED, "coverage": event.coverage, "note": note, "source": source}
                 )

@@ -20,10 +20,13 @@ from inspectd.pipelines.mfl.planes import compressed
 from inspectd.pipelines.mfl.settings import ToolSettings
 from inspectd.pipelines.mfl.sizing import sized
 from inspectd.pipelines.mfl.tracker import RunTracker, Stretch, Trace
+from inspectd.pipelines.mfl.welds import LEAST_HEARD
 from inspectd.tracker import Tracker
 
 STRETCH_SAMPLES = 32
 """Coverage is told along the pipe in steps of so many samples."""
+WELD_SAMPLES = 6
+"""A shorter loss of readings cannot hide a girth weld."""
 MAX_UNJUDGED = 64
 LEADING = ("chainage_m", "clock_h", "length_mm", "peak_counts")
 """The measures that come first, and so show where there is room for only a few."""
@@ -48,7 +51,7 @@ class Mfl(ModelPipeline):
         try:
             leak = leakage(frame)
         except Unreadable as error:
-            trace = _trace(chunk, columns, [(0, columns, 0.0)])
+            trace = _trace(chunk, columns, [0], [(0, columns, 0.0)])
             return Inspection(coverage=0, reason=str(error), unjudged=[(0, 0, columns, rows)], trace=trace)
         own = slice(int(leak.column(0)), max(round(leak.column(columns)), int(leak.column(0)) + 1))
         dead = leak.blind[:, own]
@@ -63,7 +66,7 @@ class Mfl(ModelPipeline):
             reason=_reason(dead, leak.dead[:, own]),
             unjudged=_unjudged(dead, leak.scale),
             images={"leakage": lambda: _picture(leak.signal[:, own], dead, (columns, rows))},
-            trace=_trace(chunk, columns, self._thin(dead, columns)),
+            trace=_trace(chunk, columns, _blackouts(dead, leak.scale[0]), self._thin(dead, columns)),
         )
 
     def _finding(
@@ -133,15 +136,23 @@ def _along(chunk: Chunk, left: float, right: float) -> Measures:
     return {"chainage_m": round(middle_m, 3), "length_mm": round(1000 * abs(end_m - start_m), 1)} | measures
 
 
-def _trace(chunk: Chunk, columns: int, thin: Sequence[tuple[float, float, float]]) -> bytes | None:
+def _blackouts(blind: Pixels, scale: float) -> list[float]:
+    """The first column of each stretch in which too few sensors were alive to show a girth weld."""
+    return [a * scale for a, b in spans(blind.mean(0) > 1 - LEAST_HEARD) if b - a >= WELD_SAMPLES]
+
+
+def _trace(
+    chunk: Chunk, columns: int, blackouts: Sequence[float], thin: Sequence[tuple[float, float, float]]
+) -> bytes:
+    blackouts = [chunk.origin + x for x in blackouts]
     if chunk.chainage_m(0) is None:
-        return None
+        return msgspec.msgpack.encode(Trace(blackouts))
 
     def metres(x: float) -> float:
         return float(chunk.chainage_m(x) or 0)
 
     stretches = [Stretch(metres(a), metres(b), coverage) for a, b, coverage in thin]
-    return msgspec.msgpack.encode(Trace(metres(0), metres(columns), stretches))
+    return msgspec.msgpack.encode(Trace(blackouts, metres(0), metres(columns), stretches))
 
 
 def _unjudged(dead: Pixels, scale: tuple[float, float]) -> list[Box]:

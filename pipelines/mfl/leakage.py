@@ -61,6 +61,8 @@ def leakage(frame: Frame) -> Leakage:
     values = _values(whole[:, _originals(whole.swapaxes(0, 1))], frame.full_scale)
     if values.shape[1] < MIN_SAMPLES:
         raise Unreadable("too_short")
+    if _is_transposed(values):
+        raise Unreadable("transposed")
     if len(values) > MAX_SENSORS:
         size = values.shape[1], len(values) // math.ceil(len(values) / MAX_SENSORS)
         values = resized(values, size)
@@ -69,8 +71,7 @@ def leakage(frame: Frame) -> Leakage:
         raise Unreadable("dead_sensors")
     drift = _baseline(values, dead)
     signal = (values - drift) * ~dead
-    # Data that was smoothed has no noise of its own left, so the wall's texture bounds the unit from below.
-    unit = max(noise(values, ~dead), float(np.median(abs(signal[~dead][::7]))) / 12) or 1.0
+    unit = max(noise(values, ~dead), _least_unit(signal[~dead])) or 1.0
     signal /= unit
     drift /= unit
     if dead.any():
@@ -80,6 +81,21 @@ def leakage(frame: Frame) -> Leakage:
     return Leakage(
         signal=signal, dead=dead, blind=dead | clipped, drift=drift, unit=unit, scale=scale, lead=lead
     )
+
+
+def _is_transposed(values: Pixels) -> bool:
+    """The sensors' offsets then make every row jump alike from column to column, which hides all else."""
+    if len(values) <= values.shape[1]:
+        return False
+    bends = np.diff(np.nan_to_num(values[:: len(values) // 64 + 1]), 2)
+    shared = np.median(bends, 0)
+    return bool(np.median(abs(shared)) > 4 * np.median(abs(bends - shared)) > 0)
+
+
+def _least_unit(readings: Pixels) -> float:
+    """Data that was smoothed has no noise of its own left, so its grain and its swell bound the unit."""
+    grain = abs(np.diff(readings[::3], 2, prepend=0, append=0)[::3])
+    return float(max(np.median(grain) / 14, np.median(abs(readings[::7])) / 30))
 
 
 def _originals(pixels: Pixels) -> Pixels | slice:

@@ -23,6 +23,10 @@ COARSEST, PATCH_SAMPLES, PATCH_SNR = 16, 96, 20
 """The third look is for patches that are this long and this strong."""
 MIN_COARSE_SAMPLES = 32
 MAX_DEFECTS = 1000
+DOUBTFUL = 0.3
+"""A spot with this score is sized, since its strength may yet make it a defect."""
+STRONG_SNR, STRONG_POWER = 100, 4
+"""From this peak on, a spot's odds rise with this power of it."""
 WRAP_SLACK = 3
 """A defect on 12 o'clock is seen at both edges, a little apart. Both are taken, and sizing drops one."""
 
@@ -60,26 +64,37 @@ class Search:
         return defects + [_scaled(weld, samples / cells[0], sensors / cells[1]) for weld in welds]
 
     def _look_afar(self, leak: Leakage, factors: tuple[int, int], cells: tuple[int, int]) -> Look:
-        """With so many samples and sensors averaged. Its defects are sized there, and then scaled back."""
+        """With so many samples and sensors averaged. Its defects are scaled back."""
         sensors, samples = leak.signal.shape
         small = samples // factors[0], sensors // factors[1]
         signal, dead = leak.averaged(small)
         defects, girth, spiral = self._look(signal, dead, cells)
         along, across = samples / small[0], sensors / small[1]
-        return [_scaled(defect, along, across) for defect in sized(defects, signal, dead)], girth, spiral
+        return [_scaled(defect, along, across) for defect in defects], girth, spiral
 
     def _look(self, signal: Pixels, dead: Pixels, cells: tuple[int, int]) -> Look:
         (sensors, samples), stride = signal.shape, self._info.stride
         maps = self._detector.maps(stacked := planes(signal, dead))
-        defects = []
-        for _, score, box, _ in decode(maps, self._info, [self._threshold], stacked.shape[1:], MAX_DEFECTS):
+        spots, least = [], min(self._threshold, DOUBTFUL)
+        for _, score, box, _ in decode(maps, self._info, [least], stacked.shape[1:], MAX_DEFECTS):
             corners = box[0] - END, box[1] - WRAP, box[2] - END, box[3] - WRAP
             if -WRAP_SLACK <= (corners[1] + corners[3]) / 2 < sensors + WRAP_SLACK:
-                defects.append(Feature(DEFECT, score, corners))
+                spots.append(Feature(DEFECT, score, corners))
+        defects = [
+            spot for spot in map(_weighed, sized(spots, signal, dead)) if spot.score >= self._threshold
+        ]
         logits = maps[1:3, WRAP // stride :, END // stride :]
         logits = logits[:, : math.ceil(sensors / stride), : math.ceil(samples / stride)]
         girth, spiral = (cv2.resize(chance, cells) for chance in (1 + np.tanh(logits / 2)) / 2)
         return defects, girth, spiral
+
+
+def _weighed(spot: Feature) -> Feature:
+    """The network judges shape well, and strength poorly: its input is logarithmic."""
+    if spot.score < DOUBTFUL:  # A weld is strong too.
+        return spot
+    weight = spot.score * max(abs(spot.peak or 0) / STRONG_SNR, 1) ** STRONG_POWER
+    return spot._replace(score=weight / (weight + 1 - spot.score))
 
 
 def _is_long(corners: Corners) -> bool:

@@ -27,11 +27,13 @@ class Stretch(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """What a chunk's inspection tells the tracker, where distances are known."""
+    """What a chunk's inspection tells the tracker. With no distances, it has only its blackouts."""
 
-    from_m: float
-    to_m: float
-    thin: list[Stretch]
+    blackouts_px: Sequence[float] = ()
+    """Where in the run each stretch starts that could have hidden a girth weld."""
+    from_m: float | None = None
+    to_m: float | None = None
+    thin: Sequence[Stretch] = ()
     """Where less than `min_coverage` was judged."""
 
 
@@ -64,27 +66,30 @@ class RunTracker(Tracker):
             reports += self.flush()
             self._run = Run()
         run = self._run
-        trace = msgspec.msgpack.decode(inspection.trace, type=Trace) if inspection.trace else None
+        trace = msgspec.msgpack.decode(inspection.trace, type=Trace) if inspection.trace else Trace()
         if origin > run.end_px:
             run.weld_px = run.weld_m = None  # A later weld may have been lost.
-            if trace and run.end_m is not None:
+            if trace.from_m is not None and run.end_m is not None:
                 reports += self._leave(Stretch(run.end_m, trace.from_m, 0), run.cause or "lost")
-        earlier = list(run.recent)
+        earlier, blackouts = list(run.recent), list(trace.blackouts_px)
         for n, finding in enumerate(sorted(inspection.findings, key=lambda f: _number(f, "along_px"))):
+            while blackouts and blackouts[0] < _number(finding, "along_px"):
+                run.weld_px = run.weld_m = None
+                del blackouts[0]
             if finding.label == GIRTH_WELD:
                 run.weld_px = _number(finding, "along_px")
-                run.weld_m = _number(finding, "chainage_m") if trace else None
+                run.weld_m = _number(finding, "chainage_m") if trace.to_m is not None else None
             elif finding.fails and not any(same_place(place(finding), other, 12) for other in earlier):
                 run.recent.append(place(finding))
                 name, view = f"{ref.acquisition}-{ref.id}-{n}", (frame, inspection)
                 reports.append(Sighting(defect_id=name, ref=ref, finding=self._located(finding), view=view))
-        for stretch in trace.thin if trace else ():
+        for stretch in trace.thin:
             reports += self._leave(stretch, inspection.reason or "low_coverage")
-        if not (trace and trace.thin and trace.thin[-1].to_m == trace.to_m):
+        if not (trace.thin and trace.thin[-1].to_m == trace.to_m):
             reports += self.flush()
-        if not inspection.coverage:
+        if blackouts:
             run.weld_px = run.weld_m = None
-        run.end_px, run.end_m, run.cause = origin + frame.pixels.shape[1], trace.to_m if trace else None, None
+        run.end_px, run.end_m, run.cause = origin + frame.pixels.shape[1], trace.to_m, None
         run.recent = [corners for corners in run.recent if corners[2] > run.end_px - MEMORY_PX]
         return reports
 

@@ -12,6 +12,8 @@ from inspectd.pipelines.mfl.labels import GIRTH_WELD, SPIRAL_WELD
 
 WANDER_CELLS = 3
 """How far to either side a girth weld may stray."""
+LEAST_HEARD = 0.25
+"""The share of the sensors that it takes to show one."""
 ECHO_CELLS, CERTAIN = 75, 0.9
 OFF_LINE_CELLS = 4
 MIN_SPIRAL_CELLS = 14
@@ -20,7 +22,7 @@ MAX_PIECES = 200
 
 def girth_welds(chance: Pixels, live: Pixels, threshold: float) -> list[Feature]:
     """`chance` is each cell's of lying on one. The score is its mean over the live sensors."""
-    heard = live.sum(0).clip(len(live) / 4)
+    heard = live.sum(0).clip(LEAST_HEARD * len(live))
     near = cv2.dilate(chance, np.ones((1, 2 * WANDER_CELLS + 1), np.uint8))
     around, profile = (near * live).sum(0) / heard, (chance * live).sum(0) / heard
     welds = []
@@ -32,9 +34,12 @@ def girth_welds(chance: Pixels, live: Pixels, threshold: float) -> list[Feature]
 
 
 def without_echoes(welds: list[Feature]) -> list[Feature]:
-    """A girth weld is seen at both scales, and the tool's magnets feel it a little before and after."""
+    """A girth weld is seen at both scales, and the tool's magnets feel it a little before and after.
+
+    Of those that are certain the first is kept, since the closest look sizes it best.
+    """
     kept: list[Feature] = []
-    for weld in sorted(welds, key=lambda weld: -weld.score):
+    for weld in sorted(welds, key=lambda weld: -min(weld.score, CERTAIN)):
         reach = WANDER_CELLS if weld.score >= CERTAIN else ECHO_CELLS
         if all(max(weld.corners[0] - k.corners[2], k.corners[0] - weld.corners[2]) > reach for k in kept):
             kept.append(weld)

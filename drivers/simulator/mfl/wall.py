@@ -14,7 +14,9 @@ FAINTEST = 5.5
 OVER_TEXTURE = 5.0
 """The same, in deviations of those features of the wall that have the defect's size."""
 ALWAYS = 45.0
-"""The peak that is a defect on any wall."""
+"""The peak that is a defect on any wall that is not corroded all over."""
+GENERAL = 115.0
+"""The same on one that is."""
 
 
 def seamless(rng: np.random.Generator, shape: tuple[int, int]) -> Pixels:
@@ -43,8 +45,8 @@ def any_wall(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> 
     """The wall's signal, and the peak up to which its pits are general corrosion, which is not reported."""
     wall, shallow = np.zeros(shape, np.float32), 0.0
     if (surface := rng.random()) < 0.45:
-        level, patches = spread(rng, 1.2, 10), roughness(rng, shape, probe, corroded=True)
-        shallow = 30 * level**0.3 * rng.lognormal(0, 0.1)
+        level, patches = spread(rng, 1.5, 24), roughness(rng, shape, probe, corroded=True)
+        shallow = min(30 * level**0.7, GENERAL)
         wall += patches * min(level, 0.85 * shallow / abs(patches).max())
     elif surface < 0.74:
         wall += spread(rng, 0.4, 7) * roughness(rng, shape, probe)
@@ -52,7 +54,8 @@ def any_wall(rng: np.random.Generator, shape: tuple[int, int], probe: Probe) -> 
         wall += spread(rng, 0.3, 9) * seamless(rng, shape)
     if rng.random() < 0.65:  # Stress and uneven magnetisation.
         swell = ripple(rng, shape, spread(rng, 3, 14), spread(rng, 4, 40))
-        wall += spread(rng, 0.7, 11) * swell * (np.abs(swell) ** 0.5 if rng.random() < 0.4 else 1)
+        height = spread(rng, 0.7, 24 if shallow else 11)
+        wall += height * swell * (np.abs(swell) ** 0.5 if rng.random() < 0.4 else 1)
     if rng.random() < 0.25:  # A change of speed is felt all round the pipe, and is no weld.
         wall += spread(rng, 1, 10) * ripple(rng, shape, spread(rng, 8, 40), spread(rng, 3, 16))
     return wall, shallow

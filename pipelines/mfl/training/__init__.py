@@ -21,7 +21,7 @@ from inspectd.pipelines.mfl.training.network import INFO, STAGES, loss
 from inspectd.pipelines.training.detector import DenseDetector
 from inspectd.pipelines.training.export import export
 from inspectd.pipelines.training.loop import TrainingSettings, fit, hold_back
-from inspectd.pipelines.training.weights import restore
+from inspectd.pipelines.training.weights import fold_norms, restore
 
 Parts = Sequence[tuple[list[Sample], list[Sample]]]
 
@@ -29,10 +29,10 @@ Parts = Sequence[tuple[list[Sample], list[Sample]]]
 class MflTraining(TrainingSettings, frozen=True, kw_only=True):
     """Training of a method for flux leakage. The first data set's validation part gives the figures."""
 
-    steps: Annotated[int, Meta(ge=1)] = 1500
-    """How many batches to learn from."""
-    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.002
-    """The peak of the one-cycle schedule."""
+    steps: Annotated[int, Meta(ge=1)] | None = None  # type: ignore[assignment]
+    """How many batches to learn from. By default 500 to go on from a model, and 1,500 from random weights."""
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] | None = None  # type: ignore[assignment]
+    """The peak of the one-cycle schedule. By default 0.0007 and 0.002 for the same."""
     validation: Annotated[float, Meta(gt=0, le=0.5)] = 0.1
     """The share of each data set that is held back to score the model, unless it marks its own."""
     rehearse: Annotated[int, Meta(ge=0, le=100_000)] = 600
@@ -55,17 +55,21 @@ class MflTraining(TrainingSettings, frozen=True, kw_only=True):
         parts = [hold_back(samples, self) for samples in datasets]
         if not all(parts[0]):
             raise DatasetError("the first data set needs two groups or more: one scores the model")
-        return (self._detector if self.method == "detector" else self._entropy_cnn)(parts, out)
+        start = self.start or (self.shipped() if self.method == "detector" and not self.afresh else None)
+        steps, rate = (500, 0.0007) if start else (1500, 0.002)
+        settled = msgspec.structs.replace(
+            self, start=start, steps=self.steps or steps, learning_rate=self.learning_rate or rate
+        )
+        return (settled._detector if self.method == "detector" else settled._entropy_cnn)(parts, out)
 
     def _detector(self, parts: Parts, out: Path) -> Figures:
         sets = [[prepare(*record) for record in _readable(training)] for training, _ in parts]
         batches = Batches(sets, self.batch, INFO)
         probe = batches(np.random.default_rng(self.seed))[0]
-        start = self.start or (None if self.afresh else self.shipped())
 
         def build() -> nn.Module:
             network = DenseDetector(INFO, STAGES)
-            return restore(network, start, probe) if start else network
+            return fold_norms(restore(network, self.start, probe)) if self.start else network
 
         info = msgspec.structs.replace(INFO, thresholds=(self.defect_score, *INFO.thresholds[1:]))
         export(fit(build, batches, loss, self), info, probe, out)

@@ -95,10 +95,16 @@ def _draw_spiral(mask: Pixels, corners: Corners, signal: Pixels) -> None:
 
 
 class Batches:
-    """Each data set is drawn from equally often. Windows that are labelled as a whole are never cropped."""
+    """Each data set is drawn from equally often, and within it each verdict: a set is mostly defects, and a
+    run mostly sound. Windows that are labelled as a whole are never cropped.
+    """
 
     def __init__(self, sets: Sequence[Sequence[Example]], size: int, info: ModelInfo) -> None:
-        self._sets, self._size = sets, size
+        self._size = size
+        self._sets = [
+            [[e for e in examples if e.verdict == kind] for kind in sorted({e.verdict for e in examples})]
+            for examples in sets
+        ]
         self._info = msgspec.structs.replace(info, labels=(DEFECT,))
         whole = [e.planes.shape[1:] for examples in sets for e in examples if e.verdict != BOXED]
         self._shape = [
@@ -110,7 +116,8 @@ class Batches:
             self._sets[n % len(self._sets)]
             for n in rng.permutation(self._size * len(self._sets))[: self._size].tolist()
         ]
-        crops = [self._crop(examples[int(rng.integers(len(examples)))], rng) for examples in drawn]
+        alike = [kinds[int(rng.integers(len(kinds)))] for kinds in drawn]
+        crops = [self._crop(examples[int(rng.integers(len(examples)))], rng) for examples in alike]
         stride = self._info.stride
         return [
             np.stack([crop.planes for crop in crops]),

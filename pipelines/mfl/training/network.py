@@ -25,6 +25,8 @@ INFO = ModelInfo(
     margin=32,
 )
 WELD_WEIGHT = 6
+SHARPNESS = 8
+"""Of the soft maximum over a window. A softer one lies above the best cell, which alone is reported."""
 
 
 def loss(maps: Tensor, verdicts: Tensor, welds: Tensor, empty: Tensor, *boxes: Tensor) -> Tensor:
@@ -37,7 +39,7 @@ def loss(maps: Tensor, verdicts: Tensor, welds: Tensor, empty: Tensor, *boxes: T
     total = total + WELD_WEIGHT * (errors * (welds != UNSURE)).sum(1).mean()
     if not boxed.all():
         rim = WRAP // INFO.stride
-        highest = torch.logsumexp(3 * maps[~boxed, 0, rim:-rim].flatten(1), 1) / 3
+        highest = torch.logsumexp(SHARPNESS * maps[~boxed, 0, rim:-rim].flatten(1), 1) / SHARPNESS
         total = total + 2 * functional.binary_cross_entropy_with_logits(
             highest, verdicts[~boxed] * 0.96 + 0.02
         )

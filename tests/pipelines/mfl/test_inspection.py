@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from inspectd.frame import Frame
 from inspectd.pipelines.inference.runner import ModelError
 from inspectd.pipelines.mfl import SHIPPED, MflSettings, colours
+from inspectd.pipelines.mfl.leakage import leakage
 from tests.pipelines.mfl.pipes import inspect, near, pipe, places
 
 DEFECTS = [(80, 20), (300, 45)]
@@ -86,6 +88,26 @@ def test_a_groove_half_way_round_does_not_pass_as_a_girth_weld():
     assert [f.label for f in inspect(pipe(defects=[(200, 30, 8, 30)])).findings] == ["defect"]
 
 
+def test_corrosion_is_not_taken_for_the_sensors_noise():
+    rough = pipe(defects=[(200, 50)])
+    rough[:48] += 40 * cv2.GaussianBlur(np.random.default_rng(1).normal(size=(48, 400)), (0, 0), 1.3)
+    assert leakage(Frame(pixels=rough, full_scale=255)).unit == pytest.approx(1, abs=0.1)
+
+
+def test_a_strong_pit_scores_above_a_weaker_one_in_the_same_corrosion():
+    rough = pipe() + 50 * cv2.GaussianBlur(np.random.default_rng(1).normal(size=(64, 400)), (0, 0), 1.3)
+    for along, gain in ((100, 4), (300, 12)):
+        rough += gain * (pipe(defects=[(along, 20)]) - pipe())
+    weaker, stronger = inspect(rough).findings
+    assert weaker.score < 0.99 < stronger.score
+
+
+def test_two_false_readings_in_a_row_are_no_defect():
+    run = pipe()
+    run[4:8, 200:202] += (70, 95)
+    assert not inspect(run).findings
+
+
 def test_spikes_are_no_defects():
     run = pipe()
     run[10:13, 50] += 200
@@ -113,6 +135,7 @@ def test_a_stretch_past_the_end_of_the_scale_is_not_judged():
         (np.full((64, 200), np.nan, np.float32), "dead_sensors"),
         (pipe(sensors=4), "too_few_sensors"),
         (pipe(9), "too_short"),
+        (pipe(400, [(200, 9)]).T, "transposed"),
         (np.random.default_rng(0).integers(0, 256, (64, 200, 3), np.uint8), "unknown_colours"),
     ],
 )

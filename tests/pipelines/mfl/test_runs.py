@@ -86,6 +86,14 @@ def test_a_dead_stretch_across_chunks_is_one_uninspected_event(tmp_path):
     assert (unseen.from_m, unseen.to_m, unseen.coverage, unseen.reason) == (1.984, 2.24, 0.5, "dead_sensors")
 
 
+@pytest.mark.parametrize("driver", [{}, {"mm_per_sample": 1}])
+def test_a_weld_is_not_measured_from_across_a_blackout_that_may_hide_another(tmp_path, driver):
+    run = pipe(2600, [(300, 9), (700, 9), (1200, 9), (2400, 9)], [100, 500, 1000])
+    run[:, 480:520] = run[:, 1500:1520] = np.nan
+    found = measures(events(saved(tmp_path, run), kind=Defect, **driver), "from_girth_weld_px")
+    assert found == [pytest.approx(200, abs=1.5), None, pytest.approx(200, abs=1.5), None]
+
+
 def test_a_lost_image_is_uninspected_and_the_weld_before_it_is_not_measured_from(tmp_path):
     as_images(tmp_path, pipe(900, [(750, 40)], [100]), 300)
     (tmp_path / "part1.png").write_bytes(b"\x89PNG spoilt")
@@ -141,6 +149,15 @@ def test_the_feature_list_has_each_weld_and_defect_once_and_in_order(tmp_path):
 
     (tmp_path / "events").write_bytes(b"\n".join(map(encode, events(path, mm_per_sample=2))))
     assert listed(tmp_path / "events", "--events") == rows
+
+
+def test_a_chunk_with_a_defect_still_lists_what_was_not_judged(tmp_path):
+    run = pipe(600, [(100, 9), (500, 9)])
+    run[:, 256:352] = np.nan
+    path = saved(tmp_path, run)
+    assert [row["feature"] for row in listed(path)] == ["defect", "defect", "uninspected"]
+    in_metres = listed(path, "--set", "mm_per_sample=2")
+    assert [row["feature"] for row in in_metres] == ["defect", "uninspected", "defect"]
 
 
 def test_a_feature_list_with_a_hole_says_so(tmp_path):
