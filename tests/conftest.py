@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import structlog
 from hypothesis import settings
 
 import inspectd.pipelines  # noqa: F401  (turns telemetry off before any test loads ONNX Runtime)
@@ -18,6 +19,12 @@ settings.load_profile("quick")
 def data():
     """The folder of real data sets, for tests marked `realdata`."""
     return Path(os.environ["INSPECTD_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def fresh_logs():
+    """A command that ran in this process has pointed the log at its own test's captured output."""
+    structlog.reset_defaults()
 
 
 @pytest.fixture(autouse=True)
