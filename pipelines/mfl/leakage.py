@@ -94,8 +94,9 @@ def _is_transposed(values: Pixels) -> bool:
 
 def _least_unit(readings: Pixels) -> float:
     """Data that was smoothed has no noise of its own left, so its grain and its swell bound the unit."""
-    grain = abs(np.diff(readings[::3], 2, prepend=0, append=0)[::3])
-    return float(max(np.median(grain) / 14, np.median(abs(readings[::7])) / 30))
+    every = max(1, len(readings) // 20_000)
+    bends = readings[:-6:every] - 2 * readings[3:-3:every] + readings[6::every]
+    return float(max(np.median(abs(bends)) / 14, np.median(abs(readings[::every])) / 30)) if bends.size else 0
 
 
 def _originals(pixels: Pixels) -> Pixels | slice:

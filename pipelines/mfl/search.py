@@ -27,6 +27,8 @@ DOUBTFUL = 0.3
 """A spot with this score is sized, since its strength may yet make it a defect."""
 STRONG_SNR, STRONG_POWER = 100, 4
 """From this peak on, a spot's odds rise with this power of it."""
+WELD_REACH = 64
+"""Within so many samples of a girth weld, strength proves nothing."""
 WRAP_SLACK = 3
 """A defect on 12 o'clock is seen at both edges, a little apart. Both are taken, and sizing drops one."""
 
@@ -43,7 +45,8 @@ class Search:
         (sensors, samples), stride = leak.signal.shape, self._info.stride
         cells = math.ceil(samples / stride), math.ceil(sensors / stride)
         live = resized(leak.dead, cells) < 0.5
-        defects, girth, spiral = self._look(leak.signal, leak.dead, cells)
+        defects: list[Feature] = []
+        spots, girth, spiral = self._look(leak.signal, leak.dead, cells, min(self._threshold, DOUBTFUL))
         welds = girth_welds(girth, live, self._info.thresholds[1])
         if samples >= COARSE * MIN_COARSE_SAMPLES:
             large, girth, broad = self._look_afar(leak, (COARSE, 2 if sensors >= 128 else 1), cells)
@@ -58,6 +61,10 @@ class Search:
                 if abs(patch.peak or 0) >= PATCH_SNR and _is_patch(patch.corners, welds, stride)
             ]
         welds = without_echoes(welds)
+        spots = [
+            spot if _on_weld(spot.corners, welds, stride, WELD_REACH) else _weighed(spot) for spot in spots
+        ]
+        defects += [spot for spot in spots if spot.score >= self._threshold]
         for weld in welds:
             spiral[:, int(weld.corners[0]) : int(weld.corners[2])] = 0
         welds += spiral_welds(spiral * live, self._info.thresholds[2])
@@ -68,30 +75,27 @@ class Search:
         sensors, samples = leak.signal.shape
         small = samples // factors[0], sensors // factors[1]
         signal, dead = leak.averaged(small)
-        defects, girth, spiral = self._look(signal, dead, cells)
+        defects, girth, spiral = self._look(signal, dead, cells, self._threshold)
         along, across = samples / small[0], sensors / small[1]
         return [_scaled(defect, along, across) for defect in defects], girth, spiral
 
-    def _look(self, signal: Pixels, dead: Pixels, cells: tuple[int, int]) -> Look:
+    def _look(self, signal: Pixels, dead: Pixels, cells: tuple[int, int], least: float) -> Look:
         (sensors, samples), stride = signal.shape, self._info.stride
         maps = self._detector.maps(stacked := planes(signal, dead))
-        spots, least = [], min(self._threshold, DOUBTFUL)
+        spots = []
         for _, score, box, _ in decode(maps, self._info, [least], stacked.shape[1:], MAX_DEFECTS):
             corners = box[0] - END, box[1] - WRAP, box[2] - END, box[3] - WRAP
             if -WRAP_SLACK <= (corners[1] + corners[3]) / 2 < sensors + WRAP_SLACK:
                 spots.append(Feature(DEFECT, score, corners))
-        defects = [
-            spot for spot in map(_weighed, sized(spots, signal, dead)) if spot.score >= self._threshold
-        ]
         logits = maps[1:3, WRAP // stride :, END // stride :]
         logits = logits[:, : math.ceil(sensors / stride), : math.ceil(samples / stride)]
         girth, spiral = (cv2.resize(chance, cells) for chance in (1 + np.tanh(logits / 2)) / 2)
-        return defects, girth, spiral
+        return sized(spots, signal, dead), girth, spiral
 
 
 def _weighed(spot: Feature) -> Feature:
     """The network judges shape well, and strength poorly: its input is logarithmic."""
-    if spot.score < DOUBTFUL:  # A weld is strong too.
+    if spot.score < DOUBTFUL:
         return spot
     weight = spot.score * max(abs(spot.peak or 0) / STRONG_SNR, 1) ** STRONG_POWER
     return spot._replace(score=weight / (weight + 1 - spot.score))
@@ -105,9 +109,12 @@ def _is_long(corners: Corners) -> bool:
 
 def _is_patch(corners: Corners, welds: list[Feature], stride: int) -> bool:
     """From so far, the signal about a girth weld looks like a patch too."""
-    left, _, right, _ = corners
-    on_weld = any(stride * weld.corners[0] < right and left < stride * weld.corners[2] for weld in welds)
-    return right - left >= PATCH_SAMPLES and not on_weld
+    return corners[2] - corners[0] >= PATCH_SAMPLES and not _on_weld(corners, welds, stride)
+
+
+def _on_weld(corners: Corners, welds: list[Feature], stride: int, reach: int = 0) -> bool:
+    left, right = corners[0] - reach, corners[2] + reach
+    return any(stride * weld.corners[0] < right and left < stride * weld.corners[2] for weld in welds)
 
 
 def _scaled(feature: Feature, along: float, across: float) -> Feature:

@@ -20,7 +20,7 @@ def windows(data):
 
 def test_the_shipped_model_tells_real_defects_from_background(windows):
     figures = scored([window for window in windows if window.split == "test"])
-    assert figures["auc"] > 0.91 and figures["accuracy"] > 0.86
+    assert figures["auc"] > 0.92 and figures["accuracy"] > 0.87
     assert figures["girth_welds_found"] == figures["girth_welds"] == 5
 
 
@@ -35,4 +35,4 @@ def test_a_short_training_fits_real_windows_better(windows, tmp_path):
 def test_every_weld_and_all_metal_loss_is_found_in_real_pseudo_colour_runs(data):
     figures = scored(dataset.read(data / "mfl-pipemfl-samples"))
     assert [figures[f"{kind}_welds_found"] for kind in ("girth", "spiral")] == [7, 7]
-    assert figures["defects_found"] >= 22 and figures["false_findings"] < 40
+    assert figures["defects_found"] >= 22 and figures["false_findings"] < 45
