@@ -29,8 +29,8 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
     """How far a part may be turned."""
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1
     """With 2, a difference half as strong is a fault, and more good boards fail."""
-    max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.45
-    """How unlike the reference a frame's light and viewpoint may be. From 0.05, small faults can escape."""
+    max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.25
+    """How unlike the reference the light and viewpoint may be, to pass. From 0.1, faults can escape."""
     detect_parts: bool = False
     """With a reference, list what the detector finds, not the taught parts. Slower, for the same verdict."""
 

@@ -22,6 +22,8 @@ from inspectd.pipelines.components.golden.planes import CELL, box_means, corners
 from inspectd.pipelines.inference.detector import bounding_box
 
 MOST_BLUR_PX = 3
+UNREADABLE = 0.45
+"""Up to this roughness a clear fault still fails a frame that is too rough to pass."""
 GLINTING, MOST_AMONG_GLINTS = 0.3, 2
 """In light this different, more changes than these at once are a reflection."""
 MOST_REGIONS = 50
@@ -37,9 +39,11 @@ def judge(board: Board, rgb: Pixels, list_parts: bool = False) -> Inspection:
         return refusal(rgb.shape, "out_of_frame")
     if found.blur_px > MOST_BLUR_PX:
         return refusal(rgb.shape, "blurred")
-    if found.difference.roughness > board.tolerances.roughness:
+    if found.difference.roughness > max(board.tolerances.roughness, UNREADABLE):
         return refusal(rgb.shape, DOUBT)
     inspection = _verdict(board, photo, found, list_parts)
+    if found.difference.roughness > board.tolerances.roughness:
+        return replace(inspection, coverage=0, reason=DOUBT)
     if _has_twin(board, rgb, moved(board.layout.outline, pose.homography)):
         return replace(inspection, coverage=0, reason="several_boards")
     return inspection

@@ -126,6 +126,8 @@ def test_a_frame_that_is_rougher_than_allowed_is_refused(golden):
     smeared = cv2.blur(drawn(), (7, 1))
     assert outcome(golden, smeared) == "pass"
     assert outcome(board(max_roughness=0.02), smeared) == "unlike_reference"
+    faulty = cv2.blur(drawn({"capacitor_2": None}), (7, 1))
+    assert outcome(board(max_roughness=0.02), faulty) == [("missing_part", "capacitor_2")]
 
 
 def test_a_date_code_that_differs_among_the_good_boards_is_allowed_but_the_part_must_be_there(golden):
