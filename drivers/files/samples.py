@@ -30,6 +30,8 @@ _OTHER = re.compile(
     r"^$|^(t|n|no|id|#)$|time|date|index|sample|speed|temp|press|roll|angle|unnamed", re.IGNORECASE
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NOTE = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+"""A line that starts with a spreadsheet's error, such as #DIV/0!, is still a sample."""
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "inf", "-inf"}
 _SAMPLE = re.compile(r"""(?:^|[\s,;"])(?:[-+.]?\d[\d.eE+-]*|nan)(?=[\s,;"]|$)|[,;\t]{8}""", re.IGNORECASE)
 
@@ -79,7 +81,7 @@ def _first_sample(head: Sequence[str]) -> tuple[int, str] | None:
             missing = sum(cell.lower() in _MISSING for cell in cells)
             counting = any(numbers == [str(n + first) for n in range(len(numbers))] for first in (0, 1))
             plenty = len(numbers) + missing >= max(MIN_SENSORS, len(cells) * 0.7)
-            if plenty and len(numbers) > 3 and not counting and not line.startswith("#"):
+            if plenty and len(numbers) > 3 and not counting and not _NOTE.match(line):
                 return number, delimiter
     return None
 
@@ -186,7 +188,7 @@ def _is_sample(line: str, layout: Layout) -> bool:
     """Blank lines, notes and a repeated header are not."""
     if line[0].isdigit():
         return line != layout.header
-    if line[0] == "#" or line == layout.header or not _SAMPLE.search(line):
+    if _NOTE.match(line) or line == layout.header or not _SAMPLE.search(line):
         return False
     cells = _cells(line, layout.delimiter)
     if not any(cells):  # With an odometer it is a spreadsheet's empty row; without, a sample that was lost.

@@ -27,6 +27,8 @@ STRETCH_SAMPLES = 32
 """Coverage is told along the pipe in steps of so many samples."""
 WELD_SAMPLES = 6
 """A shorter loss of readings cannot hide a girth weld."""
+BLOTCH_LEVELS = 5
+"""JPEG wipes out the noise of a pseudo-colour image, and leaves blotches of fewer levels than this."""
 MAX_UNJUDGED = 64
 LEADING = ("chainage_m", "clock_h", "length_mm", "peak_counts")
 """The measures that come first, and so show where there is room for only a few."""
@@ -58,7 +60,8 @@ class Mfl(ModelPipeline):
         findings = [
             finding
             for feature in sized(self._method(leak), leak.signal, leak.dead)
-            if (finding := self._finding(feature, leak, chunk, rows, columns))
+            if not (frame.pixels.ndim == 3 and _is_blotch(feature, leak))
+            and (finding := self._finding(feature, leak, chunk, rows, columns))
         ]
         return Inspection(
             coverage=1 - np.count_nonzero(dead) / dead.size,
@@ -113,6 +116,10 @@ class Mfl(ModelPipeline):
             )
             for a, b in spans(shares < self._settings.min_coverage)
         ]
+
+
+def _is_blotch(feature: Feature, leak: Leakage) -> bool:
+    return feature.peak is not None and abs(feature.peak) * leak.unit < BLOTCH_LEVELS
 
 
 def _reason(blind: Pixels, dead: Pixels) -> str | None:

@@ -165,6 +165,13 @@ def test_an_enlarged_picture_with_blank_channels_gives_the_same_places():
     assert seen.images["leakage"]().shape == (400, 800)
 
 
+def test_the_blotches_of_a_jpeg_are_no_defects():
+    for seed in range(3):
+        coloured = cv2.applyColorMap(levels(pipe(2500, seed=seed)), cv2.COLORMAP_JET)
+        saved = cv2.imencode(".jpg", coloured, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
+        assert not places(inspect(cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB)))
+
+
 def test_a_jpeg_of_a_pseudo_colour_image_is_read():
     bgr = cv2.applyColorMap(levels(pipe(defects=DEFECTS)), cv2.COLORMAP_JET)
     lossy = cv2.imdecode(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1], cv2.IMREAD_COLOR_RGB)

@@ -61,6 +61,16 @@ def test_an_odometer_places_defects_whatever_the_speed(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("error", "gaps"), [("#N/A", 0), ("#DIV/0!", 1)])
+def test_a_line_that_starts_with_a_spreadsheet_s_error_is_no_note(tmp_path, error, gaps):
+    lines = [",".join(f"{reading:.1f}" for reading in sample) for sample in pipe(300, [(200, 16)]).T]
+    lines[60] = error + "," + lines[60].partition(",")[2]
+    (tmp_path / "run.csv").write_text("\n".join(["# a note", *lines]))
+    (defect,) = events(tmp_path / "run.csv", kind=Defect)
+    assert defect.finding.measures["along_px"] == pytest.approx(200, abs=0.4)
+    assert len(events(tmp_path / "run.csv", kind=Gap)) == gaps
+
+
 def test_images_are_one_run_only_as_a_sequence(tmp_path):
     as_images(tmp_path, pipe(900, [(300, 20), (750, 40)], [100]), 300)
     for paths in ([tmp_path], sorted(tmp_path.iterdir())):
