@@ -40,6 +40,9 @@ mfl-models: install
 	$(SIMULATE) mfl build/$@/windows --count 9000
 	$(TRAIN) mfl build/$@/windows --out pipelines/mfl/mfl-detector.onnx --set afresh=true --set rehearse=0 \
 		--set steps=12000 --set batch=12 --set learning_rate=0.005 --set validation=0.05
+	$(SIMULATE) mfl build/$@/more --count 5000 --seed 2
+	$(TRAIN) mfl build/$@/more --from pipelines/mfl/mfl-detector.onnx --out pipelines/mfl/mfl-detector.onnx \
+		--set rehearse=0 --set steps=3500 --set batch=12 --set learning_rate=0.003 --set validation=0.07
 	$(SIMULATE) mfl build/$@/tiles --count 3000 --seed 1
 	$(TRAIN) mfl build/$@/tiles --method entropy-cnn --out pipelines/mfl/mfl-entropy-cnn.onnx --set rehearse=0 \
 		--set steps=900 --set learning_rate=0.003
