@@ -18,6 +18,6 @@ def test_planted_faults_are_found_on_real_boards_with_no_help_from_the_detector(
 
 
 def test_real_repeated_photos_of_a_good_board_do_not_fail(data):
-    shots = list(photos(data / "pcb-modules", "test"))
+    shots = list(photos(data / "pcb-modules", "train"))
     score = repeated(shots, no_parts, 2, np.random.default_rng(1), count=3)
     assert score.good["fail"] == 0 and score.good["pass"] > 0

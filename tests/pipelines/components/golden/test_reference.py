@@ -83,3 +83,15 @@ def test_frames_of_any_depth_and_colour_are_judged_alike(path):
         )
         assert (good.verdict(1), faults(bad)) == ("pass", ["resistor_4"])
     assert pipeline.inspect(Frame(pixels=np.full((99, 99), np.nan), full_scale=1)).reason == "not_finite"
+
+
+@pytest.mark.parametrize("method", ["detector", "mfie"])
+def test_detecting_in_the_whole_frame_changes_the_listed_parts_and_not_the_faults(path, method):
+    frame = Frame(pixels=drawn({"resistor_4": None}), full_scale=255)
+    taught, detected = (
+        ComponentsSettings(reference=path, method=method, detect_parts=detects).load().inspect(frame)
+        for detects in (False, True)
+    )
+    assert faults(taught) == faults(detected) == ["resistor_4"]
+    assert {finding.measures["part"] for finding in taught.findings} == set(PARTS)
+    assert not any(part.measures for part in detected.findings[1:])
