@@ -17,6 +17,8 @@ from inspectd.daemon.messages import TICK_S, Checkpoint, Command, Ended, Launch,
 
 LOAD_LIMIT_S = 120
 READ_BYTES = 2**18
+WAITING_BYTES = 2**19
+"""Reports that may wait while a commit stalls, as far as the host's `net.core.wmem_max` allows."""
 
 log = structlog.get_logger()
 _decode_lines = msgspec.json.Decoder(Message).decode_lines
@@ -77,6 +79,7 @@ class StationProcess:
 @asynccontextmanager
 async def spawn(launch: Launch) -> AsyncIterator[StationProcess]:
     ours, theirs = socket.socketpair()
+    theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, WAITING_BYTES)
     # Commands have a socket of their own: a write to a dead process must not discard its last reports.
     our_commands, their_commands = socket.socketpair()
     our_output, their_output = socket.socketpair()

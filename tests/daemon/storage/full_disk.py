@@ -36,7 +36,7 @@ def another_program(folder):
         assert not (daemon.state / "reserve").exists()
         assert daemon.metric("inspectd_journal_up") == 0
         assert daemon.station("camera").state == "paused"
-        time.sleep(2)
+        time.sleep(5)  # until the reports that may wait have filled their socket
 
         small_disk.empty(disk)
         until(lambda: health() == "ok")
