@@ -56,6 +56,7 @@ components-models: install
 	$(TRAIN) components $(DATA)/pcb-wacv build/$@/boards --out pipelines/components/components.onnx \
 		--set backbone=build/$@/backbone.safetensors --set 'weights=[4,1]' --set steps=8000 \
 		--set learning_rate=0.0015 --set threshold=0.6
+	$(BIN)/python -m benchmarks.diagnosis $(DATA)
 	$(TRAIN) components $(DATA)/pcb-wacv build/$@/boards --method mfie --out pipelines/components/components-mfie.onnx \
 		--set 'labels=["capacitor","electrolytic_capacitor","ic","resistor","transistor"]' \
 		--set 'weights=[5,1]' --set learning_rate=0.003 --set threshold=0.5

@@ -1,8 +1,8 @@
-"""Fits the network that labels the golden board's faults, on faults planted in the train splits.
+"""Fits the network that labels the golden board's faults, on faults planted in a train split.
 
     python -m benchmarks.diagnosis DATA
 
-DATA holds `pcb-wacv` and `pcb-modules`. Simulated boards add what photos lack: bared pads and true shadows.
+DATA holds `pcb-wacv`. Simulated boards add what photos lack: bared pads and true shadows.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from inspectd.pipelines.components.golden.teaching import taught
 from inspectd.pipelines.components.inspection import listed_parts
 
 KINDS = FAULTS | MORE_FAULTS
-HIDDEN, DESIGNS, APART_MM = 24, 40, 4
+HIDDEN, DESIGNS, ROUNDS, APART_MM = 24, 40, 6, 4
 
 
 def cases(board, frame, truths):
@@ -108,9 +108,8 @@ def main():
     options = parser.parse_args()
     finder, rng = SETTINGS.part_finder(), np.random.default_rng(1)
     examples = [case for _ in range(DESIGNS) for case in simulated(finder, rng)]
-    for name, rounds in (("pcb-wacv", 6), ("pcb-modules", 1)):
-        for photo, parts, _ in photos(options.data / name, "train"):
-            examples += planted(photo, parts, listed_parts(finder, photo), rounds, rng)
+    for photo, parts, _ in photos(options.data / "pcb-wacv", "train"):
+        examples += planted(photo, parts, listed_parts(finder, photo), ROUNDS, rng)
     WEIGHTS.write_text(json.dumps(fitted(examples)) + "\n")
     print(f"Wrote {WEIGHTS}, from {len(examples)} faults.")
 
