@@ -29,7 +29,7 @@ class ComponentsSettings(PartSettings, frozen=True, kw_only=True):
     """How far a part may be turned."""
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1
     """With 2, a difference half as strong is a fault, and more good boards fail."""
-    max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.25
+    max_roughness: Annotated[float, Meta(ge=0.02, le=1)] = 0.2
     """How unlike the reference the light and viewpoint may be, to pass. From 0.1, faults can escape."""
     detect_parts: bool = False
     """With a reference, list what the detector finds, not the taught parts. Slower, for the same verdict."""
