@@ -72,6 +72,8 @@ def leakage(frame: Frame) -> Leakage:
     drift = _baseline(values, dead)
     signal = (values - drift) * ~dead
     unit = max(noise(values, ~dead), _least_unit(signal[~dead])) or 1.0
+    # The quotients must fit a float32.
+    unit = max(unit, 1e-18 * cv2.norm(values, cv2.NORM_INF, (~dead).view(np.uint8)), 1e-30)
     signal /= unit
     drift /= unit
     if dead.any():

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -184,6 +184,7 @@ def test_a_jpeg_of_a_pseudo_colour_image_is_read():
         st.tuples(st.integers(1, 40), st.integers(1, 300)),
     )
 )
+@example(np.where(np.eye(8, 16), 0, 1e-45).astype(np.float32))
 def test_any_array_gives_boxes_within_it(pixels):
     seen = inspect(pixels)
     assert 0 <= seen.coverage <= 1
