@@ -7,14 +7,13 @@ A deputy decides nothing. Whenever it cannot answer, the station inspects the fr
 import mmap
 import os
 import select
-import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 
 import numpy as np
 import structlog
@@ -75,11 +74,11 @@ class Deputy:
         return self._ready
 
     def _start(self) -> None:
-        ours, theirs = socket.socketpair()
+        self._link, theirs = Pipe()
         # Unlike a file in /dev/shm, this has no quota at which a write would kill the process.
         with theirs, os.fdopen(os.memfd_create("pixels"), "r+b") as memory:
             memory.truncate(SHARED_BYTES)
-            self._shared, self._link = mmap.mmap(memory.fileno(), 0), Connection(ours.detach())
+            self._shared = mmap.mmap(memory.fileno(), 0)
             files = [theirs.fileno(), memory.fileno()]
             command = [sys.executable, "-P", "-m", __name__, *map(str, files)]
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=files)
